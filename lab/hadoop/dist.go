@@ -1,0 +1,112 @@
+// Package hadoop fetches unmodified Hadoop from Maven Central and runs its programs.
+package hadoop
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// DefaultVersion is used unless the caller or $ZKFC_HADOOP names another.
+const DefaultVersion = "3.5.0"
+
+// Main classes.
+const (
+	NameNode    = "org.apache.hadoop.hdfs.server.namenode.NameNode"
+	DataNode    = "org.apache.hadoop.hdfs.server.datanode.DataNode"
+	JournalNode = "org.apache.hadoop.hdfs.qjournal.server.JournalNode"
+	ZKFC        = "org.apache.hadoop.hdfs.tools.DFSZKFailoverController"
+	HAAdmin     = "org.apache.hadoop.hdfs.tools.DFSHAAdmin"
+	DFSAdmin    = "org.apache.hadoop.hdfs.tools.DFSAdmin"
+	FsShell     = "org.apache.hadoop.fs.FsShell"
+	ZooKeeper   = "org.apache.zookeeper.server.quorum.QuorumPeerMain"
+)
+
+var versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
+
+// Dist is one Hadoop release and the JDK that runs it.
+type Dist struct {
+	Version   string
+	Dir       string   // In the cache; the jars are in its lib.
+	JavaHome  string   // Of a JDK that suits this release.
+	Classpath []string // The jars, then directories.
+	JVMFlags  []string // Given to every JVM, after the lab's own.
+}
+
+// Fetch returns a release, downloading it on first use. An empty version means
+// $ZKFC_HADOOP, or else DefaultVersion.
+func Fetch(version string) (*Dist, error) {
+	version = cmp.Or(version, os.Getenv("ZKFC_HADOOP"), DefaultVersion)
+	if !versionPattern.MatchString(version) {
+		return nil, fmt.Errorf("%q is not a Hadoop version such as %s", version, DefaultVersion)
+	}
+	javaHome, err := findJDK(version)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := Cached("hadoop-"+version, func(dir string) error { return download(version, dir) })
+	if err != nil {
+		return nil, err
+	}
+	jars, err := filepath.Glob(filepath.Join(dir, "lib", "*.jar"))
+	if err != nil {
+		return nil, err
+	}
+	return &Dist{Version: version, Dir: dir, JavaHome: javaHome, Classpath: append(jars, filepath.Join(dir, "resources"))}, nil
+}
+
+func download(version, dir string) error {
+	fmt.Fprintf(os.Stderr, "lab: fetching Hadoop %s into %s\n", version, dir)
+	pom := "<project><modelVersion>4.0.0</modelVersion><groupId>zkfc</groupId><artifactId>lab</artifactId>" +
+		"<version>1</version><packaging>pom</packaging><dependencies>\n"
+	for _, artifact := range []string{"common", "hdfs", "hdfs-client", "mapreduce-client-common"} {
+		pom += fmt.Sprintf("<dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-%s</artifactId>"+
+			"<version>%s</version></dependency>\n", artifact, version)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "pom.xml"), []byte(pom+"</dependencies></project>\n"), 0o644); err != nil {
+		return err
+	}
+	// The daemons insist on web pages that the jars leave out.
+	for _, app := range []string{"hdfs", "datanode", "journal", "static"} {
+		if err := os.MkdirAll(filepath.Join(dir, "resources", "webapps", app), 0o755); err != nil {
+			return err
+		}
+	}
+	mvn := exec.Command("mvn", "-B", "-q", "dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=lib")
+	mvn.Dir = dir
+	return Run(mvn)
+}
+
+func needsJava8(version string) bool { return strings.HasPrefix(version, "2.") }
+
+func findJDK(version string) (string, error) {
+	if needsJava8(version) {
+		return findJDK8()
+	}
+	if home := os.Getenv("JAVA_HOME"); home != "" {
+		return home, nil
+	}
+	javac, err := exec.LookPath("javac")
+	if err != nil {
+		return "", fmt.Errorf("the lab needs JDK 17 (run scripts/setup): %w", err)
+	}
+	javac, err = filepath.EvalSymlinks(javac)
+	return filepath.Dir(filepath.Dir(javac)), err
+}
+
+func findJDK8() (string, error) {
+	if home := os.Getenv("ZKFC_JAVA8_HOME"); home != "" {
+		return home, nil
+	}
+	dir, err := Cached("jdk8", func(dir string) error {
+		return Run(exec.Command("micromamba", "create", "-y", "-q", "-p", filepath.Join(dir, "env"), "-c", "conda-forge", "openjdk=8"))
+	})
+	if err != nil {
+		return "", fmt.Errorf("this Hadoop needs JDK 8: set ZKFC_JAVA8_HOME, or install micromamba: %w", err)
+	}
+	return filepath.Join(dir, "env"), nil
+}

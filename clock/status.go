@@ -1,0 +1,44 @@
+// Package clock gives the monotonic time that leases run on, and measures how
+// far this host's wall clock is from everyone else's.
+package clock
+
+import "time"
+
+// Verdict is the outcome of a check. The zero value is Unknown, never Pass.
+type Verdict int
+
+// The verdicts.
+const (
+	Unknown Verdict = iota
+	Pass
+	Fail
+)
+
+func (v Verdict) String() string { return [...]string{"unknown", "pass", "fail"}[v] }
+
+// The codes of a Status. They are stable: metrics and the runbook use them.
+const (
+	CodeOK          = "clock_ok"          // A majority of NTP servers agrees with this host.
+	CodeHoldover    = "clock_holdover"    // None answers, but their last answers still hold.
+	CodeZooKeeper   = "clock_zookeeper"   // NTP cannot say, and ZooKeeper's clock agrees.
+	CodeSkewed      = "clock_skewed"      // The offset is over the limit.
+	CodeUnconfirmed = "clock_unconfirmed" // Nothing can say yet.
+)
+
+// Status is what is known of the wall clock at one moment.
+type Status struct {
+	Code     string
+	Verdict  Verdict
+	Detail   string
+	Offset   time.Duration // Positive if this host is ahead. Not set when the verdict is Unknown.
+	Bound    time.Duration // The true offset is within this of Offset.
+	Warnings []string
+	Servers  []ServerStatus
+}
+
+// ServerStatus describes one NTP server.
+type ServerStatus struct {
+	Address string
+	OK      bool // Its latest answer was usable.
+	Detail  string
+}

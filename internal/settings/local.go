@@ -101,7 +101,7 @@ func (n *Node) Local() (*Local, error) {
 		Damping:        r.duration(keyDamping, 0),
 		WaitForFencing: r.flag(keyFenceWait),
 	}
-	l.Lease = Timeout{max(l.ZooKeeper.SessionTimeout.Duration, MinLease), keyLease.Name}
+	l.Lease = Timeout{Key: keyLease.Name, Duration: max(l.ZooKeeper.SessionTimeout.Duration, MinLease)}
 	if r.text(keyLease) != "" {
 		l.Lease = r.duration(keyLease, MinLease)
 	}

@@ -8,13 +8,11 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/hadoop/ipc"
 )
 
 // Timeout is a length of time with the key that sets it, for errors to name.
-type Timeout struct {
-	Duration time.Duration
-	Key      string
-}
+type Timeout = ipc.Timeout
 
 // reader turns keys into typed values and gathers the errors, so that one run
 // shows the operator every slip.
@@ -104,7 +102,7 @@ func (r *reader) choice(k *Key, allowed ...string) string {
 // millis reads one of Hadoop's keys that are a Java int of milliseconds. Units
 // are refused because Apache's tools, which share the file, would fail on them.
 func (r *reader) millis(k *Key, least int64) Timeout {
-	return Timeout{time.Duration(r.number(k, least, math.MaxInt32)) * time.Millisecond, r.value(k).Key}
+	return Timeout{Key: r.value(k).Key, Duration: time.Duration(r.number(k, least, math.MaxInt32)) * time.Millisecond}
 }
 
 // maxDuration keeps sums and multiples of our durations from overflowing.
@@ -122,7 +120,7 @@ func (r *reader) duration(k *Key, least time.Duration) Timeout {
 	case d > maxDuration:
 		r.note(v.Errorf("too large: the most is 365d"))
 	}
-	return Timeout{d, v.Key}
+	return Timeout{Key: v.Key, Duration: d}
 }
 
 // period reads one of the NameNode's keys that count in seconds.

@@ -1,14 +1,12 @@
 package settings
 
 import (
-	"path"
 	"strings"
 
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/hadoop/credentials"
+	"zkfc/internal/zookeeper"
 )
-
-const defaultZooKeeperPort = 2181
 
 // ZooKeeper says where a nameservice's election is held. Reading it needs no secrets.
 type ZooKeeper struct {
@@ -41,33 +39,29 @@ func (n *Node) ZooKeeper() (ZooKeeper, error) {
 }
 
 func (r *reader) zooKeeper(nameservice string) ZooKeeper {
-	z := ZooKeeper{SessionTimeout: r.millis(keySessionTimeout, 1)}
-	quorum := r.value(keyQuorum)
-	items := r.items(quorum)
-	for i, item := range items {
-		host, chroot, ok := strings.Cut(item, "/")
-		switch {
-		case !ok || strings.Contains(item, "://") || strings.Contains(item, ";"):
-		case i < len(items)-1:
-			r.note(quorum.Errorf("a chroot is written once, after the last server"))
-		default:
-			items[i], z.Chroot = host, r.znode(quorum, "/"+chroot)
-		}
+	z := ZooKeeper{
+		SessionTimeout: r.millis(keySessionTimeout, 1),
+		ParentZnode:    strings.TrimSuffix(r.text(keyParentZnode), "/"),
 	}
-	if z.Servers = r.servers(quorum, items, defaultZooKeeperPort); len(z.Servers) == 0 {
-		r.note(quorum.Errorf("list the ZooKeeper servers as host:port,host:port"))
-	}
-	z.ParentZnode = r.znode(r.value(keyParentZnode), r.text(keyParentZnode))
 	z.ElectionZnode = z.ParentZnode + "/" + nameservice
-	return z
-}
-
-// znode checks a path and returns it without a final slash.
-func (r *reader) znode(v conf.Value, text string) string {
-	if !path.IsAbs(text) || text != path.Clean(text) && text != path.Clean(text)+"/" {
-		r.note(v.Errorf("%q is not a znode's path: it must start with / and hold no empty, . or .. part", text))
+	if err := zookeeper.ValidatePath(z.ElectionZnode); err != nil {
+		r.note(r.value(keyParentZnode).Errorf("%w", err))
 	}
-	return strings.TrimRight(text, "/")
+	quorum := r.value(keyQuorum)
+	text := r.trimmed(quorum)
+	servers, chroot, err := zookeeper.ParseQuorum(text)
+	switch {
+	case text == "" || strings.Contains(text, "://"):
+		r.note(quorum.Errorf("list the ZooKeeper servers as host:port,host:port"))
+	case strings.Contains(text, ";"):
+		r.note(quorum.Errorf("%w", errSemicolon))
+	case strings.Contains(chroot, ","):
+		r.note(quorum.Errorf("a chroot is written once, after the last server"))
+	case err != nil:
+		r.note(quorum.Errorf("%w", err))
+	}
+	z.Servers, z.Chroot = r.servers(quorum, servers, 0), chroot
+	return z
 }
 
 // ZooKeeperAccess reads the files and credential stores that n's keys name.

@@ -29,7 +29,9 @@ func (d *Dist) Command(confDir, mainClass string, args ...string) *exec.Cmd {
 		}
 	}
 	cmd := exec.Command(filepath.Join(d.JavaHome, "bin", "java"), slices.Concat(flags, d.JVMFlags, []string{mainClass}, args)...)
-	cmd.Env = append(os.Environ(), "CLASSPATH="+strings.Join(classpath, ":"))
+	// Hadoop looks up the name of every address; no attempts means that the
+	// machine's DNS servers are never asked.
+	cmd.Env = append(os.Environ(), "CLASSPATH="+strings.Join(classpath, ":"), "RES_OPTIONS=attempts:0")
 	return cmd
 }
 

@@ -5,9 +5,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Ports come from below Linux's ephemeral range, so that no outgoing
@@ -17,29 +18,41 @@ const (
 	portCount = 20000
 )
 
-// claims keeps the lock files reachable: a collected file would drop its lock.
-var claims sync.Map
+var (
+	// claimed holds this process's ports: its own locks do not exclude it.
+	claimed sync.Map
+
+	// claimFile has one lockable byte for each port.
+	claimFile = sync.OnceValues(func() (*os.File, error) {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, err
+		}
+		if err := os.MkdirAll(filepath.Join(cache, "zkfc"), 0o755); err != nil {
+			return nil, err
+		}
+		return os.OpenFile(filepath.Join(cache, "zkfc", "ports.lock"), os.O_RDWR|os.O_CREATE, 0o644)
+	})
+)
 
 // FreePort claims a port, for TCP and UDP on every address, until this process
-// exits. Concurrent labs never get the same one.
+// exits. One user's concurrent labs never get the same one.
 func FreePort() (int, error) {
-	dir := filepath.Join(os.TempDir(), "zkfc-lab-ports-"+strconv.Itoa(os.Getuid()))
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	f, err := claimFile()
+	if err != nil {
 		return 0, err
 	}
 	start := rand.IntN(portCount)
 	for i := range portCount {
 		port := firstPort + (start+i)%portCount
-		f, err := os.OpenFile(filepath.Join(dir, strconv.Itoa(port)), os.O_RDONLY|os.O_CREATE, 0o644)
-		if err != nil {
-			return 0, err
+		if _, taken := claimed.LoadOrStore(port, true); taken {
+			continue
 		}
-		if syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil &&
+		lock := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(port), Len: 1}
+		if unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &lock) == nil &&
 			bindable(syscall.SOCK_STREAM, port) && bindable(syscall.SOCK_DGRAM, port) {
-			claims.Store(port, f)
 			return port, nil
 		}
-		f.Close()
 	}
 	return 0, fmt.Errorf("no free port from %d to %d", firstPort, firstPort+portCount-1)
 }

@@ -1,0 +1,60 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+ZKFC_CACHE ?= $(HOME)/.cache/zkfc
+LDFLAGS = -s -w -X zkfc/internal/version.Version=$(VERSION)
+FUZZTIME ?= 10m
+HADOOP_VERSIONS ?= 2.10.2 3.3.6 3.4.2 3.5.0
+# Packages tested at once. Each runs a cluster of JVMs.
+JOBS ?= 2
+
+export ZKFC_CACHE
+export CGO_ENABLED = 0
+export PATH := $(ZKFC_CACHE)/bin:$(PATH):/usr/sbin:/sbin
+
+.PHONY: build setup test test-unit test-integration test-versions lint demo bench chaos simulate fuzz clean FORCE
+
+build: bin/zkfc bin/haadmin
+
+# Go decides what is stale. The lock is for test packages that build at once.
+bin/zkfc bin/haadmin: FORCE
+	@mkdir -p bin
+	flock bin go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o $@ ./cmd/$(@F)
+
+setup:
+	@scripts/setup
+
+# The integration tag only adds tests, so that run holds the unit tests too.
+test: setup
+	@$(MAKE) --no-print-directory test-integration
+
+test-unit:
+	go test ./...
+
+test-integration: build
+	@go run ./lab/cmd/fetch
+	@ZKFC_BIN=$(CURDIR)/bin scripts/go-test -tags integration -count=1 -p $(JOBS) -timeout 30m $(ARGS) ./...
+
+test-versions: setup
+	@for version in $(HADOOP_VERSIONS); do \
+		echo "== Hadoop $$version"; \
+		ZKFC_HADOOP=$$version $(MAKE) --no-print-directory test-integration || exit; \
+	done
+
+lint:
+	@scripts/setup lint
+	go vet -tags integration ./...
+	golangci-lint run ./...
+
+demo bench chaos: setup
+	@$(MAKE) --no-print-directory build
+	@ZKFC_BIN=$(CURDIR)/bin go run ./lab/cmd/$@ $(ARGS)
+
+simulate:
+	go run ./failover/simulation/cmd/simulate -seeds 1000000
+
+fuzz:
+	@scripts/fuzz $(FUZZTIME)
+
+clean:
+	rm -rf bin dist
+
+-include mk/*.mk

@@ -1,0 +1,136 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"zkfc/lab/proc"
+)
+
+// exitFormatDeclined is what -formatZK -nonInteractive gives if the znode exists.
+const exitFormatDeclined = 2
+
+// Controller says which controller was last started here, or None once it was
+// stopped or killed through the lab.
+func (n *Node) Controller() Controller { return n.controllerKind }
+
+// StartController starts a controller and waits until it listens. The first in
+// a nameservice formats ZooKeeper.
+func (n *Node) StartController(kind Controller) error {
+	if err := n.launchController(kind); err != nil {
+		return err
+	}
+	return n.waitController()
+}
+
+func (n *Node) formatZK(kind Controller) error {
+	if kind == None || n.cluster.formatted[n.Nameservice] {
+		return nil
+	}
+	if r := n.ZKFC(kind, "", "-formatZK", "-nonInteractive"); r.Err != nil && r.ExitCode != exitFormatDeclined {
+		return r.Err
+	}
+	n.cluster.formatted[n.Nameservice] = true
+	return nil
+}
+
+func (n *Node) launchController(kind Controller) error {
+	if kind == None {
+		return nil
+	}
+	if n.ControllerRunning() {
+		return fmt.Errorf("%s already has a controller", n.Name)
+	}
+	if err := n.formatZK(kind); err != nil {
+		return err
+	}
+	cmd, err := n.cluster.program(kind, "zkfc", n.ConfDir)
+	if err != nil {
+		return err
+	}
+	n.controllerKind = kind
+	n.controller, err = proc.Start(n.OnHost(cmd), n.ControllerLogPath())
+	return err
+}
+
+func (n *Node) waitController() error {
+	if n.controllerKind == None {
+		return nil
+	}
+	return n.controller.WaitReady("the controller of "+n.Name, proc.Listening(n.ZKFCAddr))
+}
+
+// StopController sends SIGTERM as an init system would, to the process that
+// was started, and waits until all the controller's processes have exited.
+func (n *Node) StopController() error {
+	if n.controller.Running() {
+		_ = n.controller.Signal(syscall.SIGTERM)
+	} else {
+		_ = n.SignalController(syscall.SIGTERM) // The guard was replaced, or all are gone.
+	}
+	n.controllerKind = None
+	return n.waitControllerGone()
+}
+
+// KillController sends SIGKILL to all the controller's processes at once.
+func (n *Node) KillController() {
+	n.controller.Kill()
+	n.controllerKind = None
+	_ = n.waitControllerGone()
+}
+
+func (n *Node) waitControllerGone() error {
+	return proc.WaitFor("the controller of "+n.Name+" to exit", proc.Patience, func() error {
+		if pids := n.ControllerPids(); len(pids) > 0 || n.controller.Running() {
+			return fmt.Errorf("%v remain", pids)
+		}
+		return nil
+	})
+}
+
+// SwapController stops the controller and starts another.
+func (n *Node) SwapController(kind Controller) error {
+	if err := n.StopController(); err != nil {
+		return err
+	}
+	return n.StartController(kind)
+}
+
+// SignalController signals all the controller's processes at once.
+func (n *Node) SignalController(sig syscall.Signal) error {
+	if n.controller == nil {
+		return errors.New(n.Name + " has no controller")
+	}
+	return n.controller.SignalGroup(sig)
+}
+
+// ControllerRunning reports whether any of the controller's processes lives.
+func (n *Node) ControllerRunning() bool { return len(n.ControllerPids()) > 0 }
+
+// ControllerPids lists the controller's living processes.
+func (n *Node) ControllerPids() []int {
+	var pids []int
+	for _, member := range n.controller.Members() {
+		pids = append(pids, member.Pid)
+	}
+	return pids
+}
+
+// GuardPid is the process that the lab started, or 0 once that has exited.
+func (n *Node) GuardPid() int {
+	if !n.controller.Running() {
+		return 0
+	}
+	return n.controller.Pid()
+}
+
+// DaemonPid is the child of GuardPid, or 0.
+func (n *Node) DaemonPid() int {
+	for _, member := range n.controller.Members() {
+		if member.Parent == n.GuardPid() {
+			return member.Pid
+		}
+	}
+	return 0
+}

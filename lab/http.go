@@ -1,0 +1,56 @@
+package lab
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+const httpTimeout = 5 * time.Second
+
+// httpClient uses no proxy, and keeps no connection that a fault could spoil.
+var httpClient = &http.Client{Timeout: httpTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
+
+func get(url string) (status int, body string, err error) {
+	response, err := httpClient.Get(url)
+	if err != nil {
+		return 0, "", err
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	return response.StatusCode, string(data), err
+}
+
+func getJSON(url string, into any) error {
+	status, body, err := get(url)
+	if err != nil {
+		return err
+	}
+	if status != http.StatusOK {
+		return fmt.Errorf("%s answers %d: %.200s", url, status, body)
+	}
+	return json.Unmarshal([]byte(body), into)
+}
+
+// Get fetches a path, such as "/metrics", from our controller.
+func (n *Node) Get(path string) (status int, body string, err error) {
+	return get("http://" + n.StatusAddr + path)
+}
+
+// Status decodes our controller's /status.
+func (n *Node) Status(into any) error { return getJSON("http://"+n.StatusAddr+"/status", into) }
+
+// JMX decodes one attribute of one of the NameNode's beans.
+func (n *Node) JMX(bean, attribute string, into any) error {
+	var answer struct{ Beans []map[string]json.RawMessage }
+	url := fmt.Sprintf("http://%s/jmx?get=Hadoop:service=NameNode,name=%s::%s", n.HTTPAddr, bean, attribute)
+	if err := getJSON(url, &answer); err != nil {
+		return err
+	}
+	if len(answer.Beans) == 0 {
+		return fmt.Errorf("%s has no bean %s yet", n.Name, bean)
+	}
+	return json.Unmarshal(answer.Beans[0][attribute], into)
+}

@@ -3,6 +3,7 @@ package settings
 import (
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/hadoop/credentials"
+	"zkfc/internal/keystore"
 )
 
 // Security is how the cluster authenticates and authorizes.
@@ -15,6 +16,7 @@ type Security struct {
 	AuthToLocal      conf.Value
 	MITRules         bool
 	Administrators   string // ACL text, in which a leading space matters.
+	StaticGroups     string // Users whose groups are not looked up.
 	SPNEGO           bool   // Whether NameNodes' web servers want Kerberos.
 	Krb5Conf         string // From java.security.krb5.conf, or "".
 }
@@ -24,6 +26,7 @@ func (r *reader) security() Security {
 		Kerberos:       r.choice(keyAuthentication, "simple", "kerberos") == "kerberos",
 		Authorization:  r.flag(keyAuthorization),
 		Administrators: r.verbatim(keyAdministrators),
+		StaticGroups:   r.verbatim(keyStaticGroups),
 		AuthToLocal:    r.value(keyAuthToLocal),
 		Krb5Conf:       r.property("java.security.krb5.conf", ""),
 	}
@@ -39,13 +42,9 @@ func (r *reader) security() Security {
 
 // KeyStore is a Java key store. An empty Path means none.
 type KeyStore struct {
-	Path     string
-	Password string
-	Setting  conf.Value // The key that names it, for errors.
+	keystore.Store
+	Setting conf.Value // The key that names it, for errors.
 }
-
-// String keeps the password out of logs.
-func (s KeyStore) String() string { return s.Path }
 
 // TLSStores are a client's own key and the certificates that it trusts.
 type TLSStores struct {

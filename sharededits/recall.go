@@ -1,0 +1,119 @@
+package sharededits
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// heldSegments is how many recent segments stay open. While one does, a standby that
+	// reads it gets no delegation with which, once dead, it would stall the segment's purge.
+	heldSegments = 8
+	recallRetry  = 5 * time.Second
+)
+
+// recaller takes NFSv4 delegations from their holders while those are alive. A dead host's
+// delegation would stall the rename of a segment or of seen_txid for a minute and a half.
+// Opening a file for writing recalls it, and keeping it open prevents the next. Nothing is written.
+type recaller struct {
+	requests chan recallRequest // Holds the latest only.
+	failure  atomic.Pointer[error]
+}
+
+type recallRequest struct{ segment, seenTxID string }
+
+// recall asks for the newest segment and seen_txid to be recalled, if they may be new.
+func (f *Follower) recall() error {
+	d := f.shared
+	if !d.mount.HasDelegations() {
+		return nil
+	}
+	if f.recaller == nil {
+		f.recaller, f.recalled = &recaller{requests: make(chan recallRequest, 1)}, 0
+		go f.recaller.run()
+	}
+	if f.recalled != d.listings {
+		f.recalled = d.listings
+		request := recallRequest{seenTxID: d.path(seenTxIDName)}
+		if len(d.segments) > 0 {
+			request.segment = d.path(d.newest().Name)
+		}
+		select {
+		case <-f.recaller.requests:
+		default:
+		}
+		f.recaller.requests <- request
+	}
+	if err := f.recaller.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (r *recaller) stop() { close(r.requests) }
+
+func (r *recaller) run() {
+	segments, seenTxID := heldFiles{limit: heldSegments}, heldFiles{limit: 1}
+	defer segments.trim(0)
+	defer seenTxID.trim(0)
+	var request recallRequest
+	var retry <-chan time.Time
+	for {
+		select {
+		case next, ok := <-r.requests:
+			if !ok {
+				return
+			}
+			request = next
+		case <-retry:
+		}
+		err := errors.Join(segments.hold(request.segment), seenTxID.hold(request.seenTxID))
+		r.failure.Store(&err)
+		if retry = nil; err != nil {
+			retry = time.After(recallRetry)
+		}
+	}
+}
+
+// heldFiles keeps the latest few files open for writing.
+type heldFiles struct {
+	limit int
+	files []heldFile
+}
+
+type heldFile struct {
+	*os.File
+	ino uint64
+}
+
+func (h *heldFiles) hold(path string) error {
+	if path == "" {
+		return nil
+	}
+	// With O_DIRECT the client asks for no delegation of its own.
+	file, err := os.OpenFile(path, os.O_WRONLY|unix.O_DIRECT|unix.O_NONBLOCK, 0)
+	if vanished(err) {
+		return nil // The next listing names its successor.
+	} else if err != nil {
+		return err
+	}
+	st, err := statFile(file)
+	if err != nil || slices.ContainsFunc(h.files, func(held heldFile) bool { return held.ino == st.ino }) {
+		return errors.Join(err, file.Close())
+	}
+	h.files = append(h.files, heldFile{file, st.ino})
+	h.trim(h.limit)
+	return nil
+}
+
+func (h *heldFiles) trim(keep int) {
+	for len(h.files) > keep {
+		h.files[0].Close()
+		h.files = h.files[1:]
+	}
+}

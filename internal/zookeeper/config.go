@@ -36,7 +36,7 @@ type Config struct {
 
 	ACL  []ACL       // For every znode created. Empty means all rights for the creator.
 	Auth []Auth      // Sent on every connection.
-	SASL SASL        // Nil means none. See [LoadJAAS].
+	SASL SASL        // Nil means none. See package jaas.
 	TLS  *tls.Config // Nil means plain TCP. ServerName defaults to each server's name.
 
 	// FailFast makes Dial give up once every server has failed once, which

@@ -2,7 +2,6 @@ package zookeeper
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -79,7 +78,7 @@ func (h handshake) dial(ctx context.Context, server, host string) (net.Conn, err
 	defer cancel()
 	socket, err := h.cfg.Dial(ctx, "tcp", server)
 	if err == nil && h.cfg.TLS != nil {
-		socket, err = secure(ctx, socket, h.cfg.TLS.Clone(), host)
+		socket, err = secure(ctx, socket, h.cfg.TLS, host)
 	}
 	// The dialer has a timer of its own, which can fire just before the context's.
 	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
@@ -87,18 +86,6 @@ func (h handshake) dial(ctx context.Context, server, host string) (net.Conn, err
 		return nil, context.Cause(ctx)
 	}
 	return socket, err
-}
-
-func secure(ctx context.Context, socket net.Conn, config *tls.Config, host string) (net.Conn, error) {
-	if config.ServerName == "" {
-		config.ServerName = host
-	}
-	secured := tls.Client(socket, config)
-	if err := secured.HandshakeContext(ctx); err != nil {
-		hangUp(socket)
-		return nil, fmt.Errorf("TLS: %w", err)
-	}
-	return secured, nil
 }
 
 // open establishes the session on c and authenticates.
@@ -204,14 +191,6 @@ func (c *connection) discard() {
 		_, _ = c.call(1, opClose, nil)
 	}
 	hangUp(c.socket)
-}
-
-// hangUp closes a socket without TLS's farewell, which can block for seconds.
-func hangUp(socket net.Conn) {
-	if secured, ok := socket.(*tls.Conn); ok {
-		socket = secured.NetConn()
-	}
-	_ = socket.Close()
 }
 
 func requestFrame(xid, opcode int32, body []byte) []byte {

@@ -50,7 +50,7 @@ func newReader(s *Session, dir string, m *mirror) *reader {
 }
 
 func (r *reader) run(ctx context.Context, deliver func(Snapshot)) error {
-	poll := time.NewTicker(pollInterval)
+	poll := time.NewTicker(r.session.poll)
 	defer poll.Stop()
 	for {
 		r.takeMarks()

@@ -16,8 +16,8 @@ type SASL interface {
 
 // SASLExchange is the client's side of one authentication.
 type SASLExchange interface {
-	// Step answers a challenge; the first is nil. With done set, a response
-	// that is not nil is the last that the server needs.
+	// Step answers a challenge; the first is nil. With done set, the response
+	// is the last that the server needs, and is empty if it needs none.
 	Step(challenge []byte) (response []byte, done bool, err error)
 }
 
@@ -25,7 +25,7 @@ func (c *connection) negotiate(exchange SASLExchange) error {
 	var challenge []byte
 	for range maxSASLSteps {
 		response, done, err := exchange.Step(challenge)
-		if err != nil || (done && response == nil) {
+		if err != nil || (done && len(response) == 0) {
 			return err
 		}
 		reply, err := c.call(1, opSASL, appendBuffer(nil, response))
@@ -35,7 +35,7 @@ func (c *connection) negotiate(exchange SASLExchange) error {
 		if len(reply) < 4 {
 			return errors.New("the server's answer holds no token")
 		}
-		challenge = reply[4:]
+		challenge = reply[4:] // Never nil, even if empty.
 	}
 	return errors.New("the exchange does not end")
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// pollInterval is the pace of the full re-read that would catch a lost notification.
-	pollInterval = 10 * time.Second
+	// defaultPoll is the pace of the full re-read that would catch a lost notification.
+	defaultPoll = 10 * time.Second
 	// MaxWatchedChildren bounds the wanted children of a watched znode.
 	MaxWatchedChildren = 1024
 )

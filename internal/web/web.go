@@ -1,0 +1,63 @@
+// Package web is a controller's read-only HTTP side: metrics, status, probes and the status page.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"golang.org/x/net/netutil"
+
+	"zkfc/internal/control"
+)
+
+// Limits on clients, so that none can hold the daemon's memory or descriptors.
+const (
+	maxConnections = 128 // More wait in the kernel's queue.
+	maxHeaderBytes = 32 << 10
+	readTimeout    = 5 * time.Second
+	writeTimeout   = 15 * time.Second
+	idleTimeout    = 75 * time.Second // Above the slowest usual scrape interval.
+)
+
+// Source is the controller. Both methods return at once, even if its loop is stuck.
+type Source interface {
+	Status() control.Status
+	History() []control.Entry // Oldest first.
+}
+
+// Validate checks an exporter-toolkit web configuration file and the certificates
+// that it names. The empty name, plain HTTP for all, is valid.
+func Validate(webConfigFile string) error {
+	if err := toolkit.Validate(webConfigFile); err != nil {
+		return fmt.Errorf("web configuration %s: %w", webConfigFile, err)
+	}
+	return nil
+}
+
+// Serve answers on listener until ctx ends, and then returns nil. It closes the listener.
+func Serve(ctx context.Context, listener net.Listener, source Source, webConfigFile string, logger *slog.Logger) error {
+	server := &http.Server{
+		Handler:        newHandler(source),
+		MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout:    readTimeout,
+		WriteTimeout:   writeTimeout,
+		IdleTimeout:    idleTimeout,
+	}
+	defer listener.Close()
+	defer server.Close()
+	// Nothing here changes state, so no request is worth delaying an exit for.
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+
+	flags := &toolkit.FlagConfig{WebConfigFile: &webConfigFile}
+	err := toolkit.Serve(netutil.LimitListener(listener, maxConnections), server, flags, logger)
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return fmt.Errorf("serving HTTP on %s: %w", listener.Addr(), err)
+}

@@ -14,6 +14,9 @@ import (
 	"zkfc/internal/settings"
 )
 
+// userVariable overrides the user under simple authentication.
+const userVariable = "HADOOP_USER_NAME"
+
 // Options replace parts of the outside world. The zero value is the real one.
 type Options struct {
 	Logger   *slog.Logger  // Nil is silent.
@@ -41,12 +44,9 @@ func newConnector(cluster *settings.Cluster, options Options) *Connector {
 	if options.Dial == nil {
 		options.Dial = (&net.Dialer{Resolver: options.Resolver}).DialContext
 	}
-	user, _ := cluster.LookupEnv("HADOOP_USER_NAME")
-	return &Connector{
-		cluster: cluster,
-		options: options,
-		user:    cmp.Or(user, cluster.Config.Property("HADOOP_USER_NAME").Text, cluster.Config.Property("user.name").Text),
-	}
+	c := &Connector{cluster: cluster, options: options}
+	c.user = cmp.Or(c.env(userVariable), cluster.Config.Property(userVariable).Text, cluster.Config.Property("user.name").Text)
+	return c
 }
 
 // ClientOptions returns the options for any protocol on any of node's ports.

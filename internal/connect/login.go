@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"strings"
 	"sync"
@@ -62,7 +63,7 @@ func (c *Connector) logInAsController(local *settings.Local) (err error) {
 	if web, err := url.Parse(local.Self.WebURL); err == nil && c.cluster.Security.SPNEGO {
 		services = append(services, "HTTP/"+strings.ToLower(web.Hostname()))
 	}
-	c.keepFresh(c.login)
+	c.keepFresh(c.login.Run)
 	return c.login.Prefetch(services...)
 }
 
@@ -98,15 +99,12 @@ func (c *Connector) loadKerberos() (err error) {
 	if c.protection, err = kerberos.ParseProtection(strings.Join(c.cluster.Security.Protection, ",")); err != nil {
 		return err
 	}
-	c.krb5, err = c.kerberosConfig()
+	c.krb5, err = kerberos.LoadConfig(c.krb5Path())
 	return err
 }
 
-func (c *Connector) kerberosConfig() (*kerberos.Config, error) {
-	if c.krb5 != nil {
-		return c.krb5, nil
-	}
-	return kerberos.LoadConfig(cmp.Or(c.cluster.Security.Krb5Conf, c.env("KRB5_CONFIG")))
+func (c *Connector) krb5Path() string {
+	return cmp.Or(c.cluster.Security.Krb5Conf, c.env("KRB5_CONFIG"))
 }
 
 func (c *Connector) env(name string) string {
@@ -114,9 +112,9 @@ func (c *Connector) env(name string) string {
 	return text
 }
 
-func (c *Connector) keepFresh(login *kerberos.Login) {
+func (c *Connector) keepFresh(renew func(context.Context, *slog.Logger)) {
 	if r := c.renewals; r != nil {
-		r.running.Go(func() { login.Run(r.ctx, c.options.Logger) })
+		r.running.Go(func() { renew(r.ctx, c.options.Logger) })
 	}
 }
 

@@ -1,8 +1,12 @@
 package connect
 
 import (
+	"context"
+	"log/slog"
+
 	"zkfc/internal/settings"
 	"zkfc/internal/zookeeper"
+	"zkfc/internal/zookeeper/jaas"
 )
 
 // ZooKeeper returns the way to the ensemble that holds node's election. Call
@@ -34,6 +38,24 @@ func (c *Connector) ZooKeeper(node *settings.Node) (zookeeper.Config, error) {
 		if config.TLS, err = clientTLS(*access.TLS); err != nil {
 			return zookeeper.Config{}, err
 		}
+	}
+	login, err := jaas.Load(jaas.Options{
+		File:            access.JAASFile,
+		Section:         access.JAASSection,
+		ServiceName:     access.ServiceName,
+		ServerPrincipal: access.ServerPrincipal,
+		ServerRealm:     access.ServerRealm,
+		Canonicalize:    access.Canonicalize,
+		Krb5Conf:        c.krb5Path(),
+		Property:        func(name string) string { return c.cluster.Config.Property(name).Text },
+		Resolver:        c.options.Resolver,
+	})
+	if err != nil {
+		return zookeeper.Config{}, err
+	}
+	if login != nil {
+		config.SASL = login
+		c.keepFresh(func(ctx context.Context, logger *slog.Logger) { login.Run(ctx, place.Servers, logger) })
 	}
 	return config, nil
 }

@@ -26,7 +26,8 @@ type ZooKeeperAccess struct {
 	JAASSection     string
 	ServiceName     string // The first part of the servers' principal.
 	ServerPrincipal string // The whole of it, if fixed.
-	Canonicalize    bool   // Whether a server's name is canonicalized for its principal.
+	ServerRealm     string
+	Canonicalize    bool // Whether a server's name is canonicalized for its principal.
 }
 
 // ZooKeeper returns the election's place as the first node sees it.
@@ -74,6 +75,7 @@ func (n *Node) ZooKeeperAccess() (ZooKeeperAccess, error) {
 		JAASSection:     r.property("zookeeper.sasl.clientconfig", "Client"),
 		ServiceName:     r.property("zookeeper.sasl.client.username", "zookeeper"),
 		ServerPrincipal: r.property("zookeeper.server.principal", ""),
+		ServerRealm:     r.property("zookeeper.server.realm", ""),
 		Canonicalize:    r.propertyFlag("zookeeper.sasl.client.canonicalize.hostname"),
 	}
 	if r.propertyFlag("zookeeper.sasl.client") {

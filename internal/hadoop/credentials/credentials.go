@@ -30,7 +30,7 @@ type Providers struct {
 	ClearText    bool       // Whether the XML's value counts when no store has the alias.
 }
 
-// Resolve returns the secret stored under v's key, or else v itself. The
+// Resolve returns the secret stored under alias, or else v itself. The
 // result is marked secret.
 func (p Providers) Resolve(alias string, v conf.Value) (conf.Value, error) {
 	uris, err := p.Path.List()
@@ -58,7 +58,7 @@ func (p Providers) lookup(uri, alias string) (string, bool, error) {
 	switch {
 	case err != nil:
 		return "", false, err
-	case u.Scheme == "user", strings.HasPrefix(u.Host, "hdfs"):
+	case u.Scheme == "user", u.Host == "hdfs", u.User.Username() == "hdfs":
 		// A daemon has no job credentials, and HDFS cannot serve until a NameNode is elected.
 		return "", false, nil
 	case u.Scheme != "jceks" && u.Scheme != "localjceks" || u.Host != "file":

@@ -5,20 +5,20 @@ package kdc
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
+
+	"zkfc/lab/proc"
 )
 
 // DefaultRealm is the realm unless Options names another.
 const DefaultRealm = "ZKFC.TEST"
-
-const startTimeout = time.Minute
 
 // Options may be left zero.
 type Options struct {
@@ -42,8 +42,7 @@ type KDC struct {
 
 	dir     string
 	prefix  []string
-	process *os.Process
-	exited  chan struct{}
+	process *proc.Process
 }
 
 // New creates a realm under dir and starts its KDC. The caller must Stop it.
@@ -57,12 +56,11 @@ func New(dir string, options Options) (*KDC, error) {
 		ConfPath: filepath.Join(dir, "krb5.conf"), dir: dir, prefix: options.Prefix,
 	}
 	if k.Address == "" {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		port, err := proc.FreePort()
 		if err != nil {
 			return nil, err
 		}
-		k.Address = listener.Addr().String()
-		listener.Close()
+		k.Address = fmt.Sprintf("127.0.0.1:%d", port)
 	}
 	if err := k.writeConfiguration(cmp.Or(options.TicketLife, 24*time.Hour)); err != nil {
 		return nil, err
@@ -116,7 +114,7 @@ func (k *KDC) Kinit(name string) (string, error) {
 
 // Start starts a stopped KDC again, on the same address, and waits until it serves.
 func (k *KDC) Start() error {
-	if k.process != nil {
+	if k.process.Running() {
 		return nil
 	}
 	logPath := filepath.Join(k.dir, "kdc.log")
@@ -125,39 +123,24 @@ func (k *KDC) Start() error {
 	if err != nil {
 		return err
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
+	if k.process, err = proc.Start(cmd, logPath); err != nil {
 		return err
 	}
-	exited := make(chan struct{})
-	k.process, k.exited = cmd.Process, exited
-	go func() {
-		_ = cmd.Wait()
-		close(exited)
-	}()
-	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
-		if log, _ := os.ReadFile(logPath); strings.Contains(string(log), "commencing operation") {
-			return nil
+	// The log, unlike the port, can be seen from outside the KDC's namespace.
+	err = k.process.WaitReady("the KDC on "+k.Address, func() error {
+		if !strings.Contains(proc.Tail(logPath, 100), "commencing operation") {
+			return errors.New("it has not begun to serve")
 		}
-		select {
-		case <-exited:
-			deadline = time.Time{}
-		case <-time.After(20 * time.Millisecond):
-		}
+		return nil
+	})
+	if err != nil {
+		k.Stop()
 	}
-	k.Stop()
-	log, _ := os.ReadFile(logPath)
-	return fmt.Errorf("krb5kdc did not start on %s:\n%s", k.Address, log)
+	return err
 }
 
 // Stop kills the KDC, so that clients are refused. The realm's data stays.
-func (k *KDC) Stop() {
-	if k.process != nil {
-		_ = k.process.Kill()
-		<-k.exited
-		k.process = nil
-	}
-}
+func (k *KDC) Stop() { k.process.Kill() }
 
 // Freeze makes the running KDC silent, so that clients hang, until Stop.
 func (k *KDC) Freeze() error { return k.process.Signal(syscall.SIGSTOP) }

@@ -39,7 +39,7 @@ func (c *Client) dial(ctx context.Context) (*Conn, error) {
 	rand.Read(clientID)
 	stop := context.AfterFunc(ctx, func() { socket.Close() })
 	stream, err := c.handshake(ctx, buffered(socket), clientID)
-	if !stop() {
+	if !stop() && err == nil {
 		err = context.Cause(ctx)
 	}
 	if err != nil {

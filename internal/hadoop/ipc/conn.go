@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"zkfc/internal/hadoop/wire"
@@ -14,13 +15,14 @@ import (
 
 // Conn is one connection of a Client. It is never revived.
 type Conn struct {
-	client    *Client
-	socket    net.Conn
-	stream    io.ReadWriter
-	clientID  []byte
-	writeTurn chan struct{} // Held while writing; a waiter can give up.
-	life      context.Context
-	end       context.CancelCauseFunc
+	client     *Client
+	socket     net.Conn
+	stream     io.ReadWriter
+	clientID   []byte
+	writeTurn  chan struct{} // Held while writing; a waiter can give up.
+	life       context.Context
+	end        context.CancelCauseFunc
+	unanswered atomic.Int64 // Calls, abandoned ones too, that have had no reply.
 
 	mu      sync.Mutex
 	nextID  int32
@@ -42,8 +44,8 @@ func newConn(client *Client, socket net.Conn, stream io.ReadWriter, clientID []b
 // Done is closed as soon as the connection ends, with or without a call on it.
 func (c *Conn) Done() <-chan struct{} { return c.life.Done() }
 
-// Err is nil until Done. It is ErrPeerClosed after EOF or a reset; any other
-// error says nothing of the server's process.
+// Err is nil until Done. It is ErrPeerClosed after EOF or a reset, which hints
+// at the server's exit without proving it: a busy server closes idle connections.
 func (c *Conn) Err() error { return context.Cause(c.life) }
 
 // LocalAddr is this end of the socket.
@@ -62,7 +64,7 @@ func (c *Conn) fail(cause error) {
 	c.end(cause)
 	// Discard unsent bytes, or the kernel could deliver an abandoned call
 	// minutes later, when a partition heals.
-	if tcp, ok := c.socket.(*net.TCPConn); ok {
+	if tcp, ok := c.socket.(*net.TCPConn); ok && c.unanswered.Load() > 0 {
 		_ = tcp.SetLinger(0)
 	}
 	c.socket.Close()
@@ -85,6 +87,7 @@ func (c *Conn) call(ctx context.Context, method string, request []byte) ([]byte,
 	id, repliesBefore := c.nextID, c.replies
 	c.nextID = (id + 1) & math.MaxInt32
 	c.pending[id] = answer
+	c.unanswered.Add(1)
 	c.mu.Unlock()
 
 	target := wire.Message{}.Text(1, method).Text(2, c.client.protocol).Uint(3, protocolVersion)
@@ -103,6 +106,7 @@ func (c *Conn) call(ctx context.Context, method string, request []byte) ([]byte,
 	delete(c.pending, id)
 	switch {
 	case err != nil:
+		c.unanswered.Add(-1)
 		return nil, NotSent, err
 	case len(answer) > 0:
 		reply := <-answer
@@ -165,6 +169,7 @@ func (c *Conn) deliver(reply response) {
 	turnedAway := reply.status == statusFatal && reply.callID < 0 && c.replies == 0 &&
 		(reply.detail == detailUnauthorized || reply.detail == detailIPCVersion)
 	c.replies++
+	c.unanswered.Add(-1)
 	for id, answer := range c.pending {
 		if id == reply.callID || turnedAway {
 			answer <- reply

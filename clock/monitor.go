@@ -156,11 +156,14 @@ func (m *Monitor) dueLocked(s server, now Instant, verdict Verdict) bool {
 }
 
 func (m *Monitor) ask(ctx context.Context, i int) {
-	s := &m.evidence.servers[i]
-	got, err := m.query(ctx, s.address)
+	got, err := m.query(ctx, m.evidence.servers[i].address)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s.record(got, err)
+	m.recordLocked(i, got, err)
+}
+
+func (m *Monitor) recordLocked(i int, got sample, err error) {
+	m.evidence.servers[i].record(got, err)
 	if err == nil && m.evidence.firstAnswer == 0 {
 		m.evidence.firstAnswer = got.taken.at
 		if slices.ContainsFunc(m.evidence.servers, func(s server) bool { return !s.tried }) {

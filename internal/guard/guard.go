@@ -20,6 +20,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -56,6 +57,7 @@ func Supervise(daemon func() int) (int, error) {
 	if role == "" {
 		return supervise()
 	}
+	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0) // Or top would call it "exe".
 	parent, err := newLink(os.NewFile(parentFD, "guard socket"))
 	if err != nil {
 		return 1, fmt.Errorf("%s is set, but no guard started this process: %w", roleVariable, err)

@@ -102,14 +102,13 @@ func (s *session) receive(m message) {
 	} else {
 		s.wait.Stop()
 	}
-	switch {
+	switch restoring := r.Op == opArm && !r.answered; {
 	case m.Refusal == nil:
 		s.answer(r, nil)
-	case r.Op == opArm && !r.answered && errors.Is(m.Refusal, process.ErrGone):
+	case restoring && errors.Is(m.Refusal, process.ErrGone):
 		s.emit(Event{Kind: TargetGone, Target: before.Target})
-	case r.Op == opArm && !r.answered:
-		s.state = before
-		s.loseGuard(fmt.Errorf("its stand-in cannot take over: %w", m.Refusal))
+	case restoring:
+		s.emit(Event{Kind: GuardLost, Err: fmt.Errorf("%w, and its stand-in cannot be armed: %w", ErrGuardLost, m.Refusal)})
 	default:
 		s.answer(r, m.Refusal)
 	}

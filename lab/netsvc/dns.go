@@ -57,13 +57,13 @@ func (d *DNS) change(ctx context.Context, edit func()) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	edit()
-	if err := d.writeLocked(); err != nil || d.cmd == nil {
+	if err := d.writeLocked(); err != nil || !d.process.Running() {
 		return err
 	}
-	if err := d.cmd.Process.Signal(syscall.SIGHUP); err != nil {
+	if err := d.process.Signal(syscall.SIGHUP); err != nil {
 		return err
 	}
-	return d.awaitLocked(ctx, d.probe)
+	return d.awaitLocked(ctx)
 }
 
 func (d *DNS) writeLocked() error {

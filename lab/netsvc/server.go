@@ -3,6 +3,7 @@
 package netsvc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -11,15 +12,12 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
+
+	"zkfc/lab/proc"
 )
 
-const (
-	readyTimeout = time.Minute
-	probeTimeout = 250 * time.Millisecond
-	probePause   = 10 * time.Millisecond
-)
+const probeTimeout = 250 * time.Millisecond
 
 // Options places one server.
 type Options struct {
@@ -37,9 +35,8 @@ type server struct {
 	args    []string
 	probe   func() error
 
-	mu     sync.Mutex // Guards the fields below.
-	cmd    *exec.Cmd
-	exited chan struct{}
+	mu      sync.Mutex // Guards process.
+	process *proc.Process
 }
 
 // Addr returns host:port, as ha.dns.servers and ha.ntp.servers take it.
@@ -49,7 +46,7 @@ func (s *server) Addr() string { return s.opts.Addr.String() }
 func (s *server) Start(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.cmd != nil {
+	if s.process.Running() {
 		return nil
 	}
 	path, err := exec.LookPath(s.program)
@@ -58,63 +55,34 @@ func (s *server) Start(ctx context.Context) error {
 			return fmt.Errorf("%s is not installed; on Debian it is in the package %s", s.program, s.debian)
 		}
 	}
-	log, err := os.OpenFile(s.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
 	argv := slices.Concat(s.opts.Prefix, []string{path}, s.args)
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
-		return err
+	s.process, err = proc.Start(exec.Command(argv[0], argv[1:]...), filepath.Join(s.opts.Dir, s.program+".log"))
+	if err == nil {
+		err = s.awaitLocked(ctx)
 	}
-	exited := make(chan struct{})
-	go func() { _ = cmd.Wait(); close(exited) }()
-	s.cmd, s.exited = cmd, exited
-	if err := s.awaitLocked(ctx, s.probe); err != nil {
-		s.stopLocked()
-		return err
+	if err != nil {
+		s.process.Kill()
 	}
-	return nil
+	return err
 }
 
 // Stop kills the server and waits for it to go. It may be called twice.
 func (s *server) Stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stopLocked()
+	s.process.Kill()
 }
 
-func (s *server) stopLocked() {
-	if s.cmd != nil {
-		_ = s.cmd.Process.Kill()
-		<-s.exited
-		s.cmd = nil
-	}
-}
-
-func (s *server) awaitLocked(ctx context.Context, probe func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
-	defer cancel()
-	for {
-		err := probe()
-		if err == nil {
-			return nil
+// awaitLocked waits until the server answers, exits, or ctx ends.
+func (s *server) awaitLocked(ctx context.Context) error {
+	err := s.process.WaitReady(s.program+" on "+s.Addr(), func() error {
+		if ctx.Err() == nil {
+			return s.probe()
 		}
-		select {
-		case <-s.exited:
-			output, _ := os.ReadFile(s.logPath())
-			return fmt.Errorf("%s on %s exited: %s", s.program, s.Addr(), output)
-		case <-ctx.Done():
-			return fmt.Errorf("%s on %s is not ready (see %s): %w", s.program, s.Addr(), s.logPath(), err)
-		case <-time.After(probePause):
-		}
-	}
+		return nil
+	})
+	return cmp.Or(err, ctx.Err())
 }
-
-func (s *server) logPath() string { return filepath.Join(s.opts.Dir, s.program+".log") }
 
 // prepare creates the server's directory and makes its path absolute.
 func (o *Options) prepare() (err error) {

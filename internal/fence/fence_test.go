@@ -139,6 +139,7 @@ func TestEnvironmentAndLog(t *testing.T) {
 		"dfs.namenode.rpc-address": "${raw}", "ha.zookeeper.auth.ns": "digest:a:hunter2", "x.keystore.password": "hunter3",
 		"huge": strings.Repeat("x", maxVariableBytes), "nul": "\x00",
 	}
+	t.Setenv("HADOOP_CREDSTORE_PASSWORD", "hunter4")
 	var log bytes.Buffer
 	_, err := mustParse(t, `shell(echo $target_address $target_host $target_port $target_nameserviceid $target_namenodeid; `+
 		`env | grep -e rpc.address -e hunter; test $x_keystore_password = hunter3; seq 100000)`).Fence(t.Context(), target, Options{Logger: logTo(&log)})

@@ -3,6 +3,7 @@ package fence
 import (
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ const (
 // secretWords mark the keys whose values are kept out of the log.
 const secretWords = "password passwd secret token credential .auth .acl .key fencing.methods"
 
-// output logs a command's output line by line, without the configuration's secrets.
+// output logs a command's output line by line, without the secrets in its environment.
 type output struct {
 	logger  *slog.Logger
 	secrets []string // Longest first, as one may hold another.
@@ -32,17 +33,25 @@ type output struct {
 func newOutput(logger *slog.Logger, config map[string]string) *output {
 	o := &output{logger: logger}
 	for key, value := range config {
-		if !isSecret(key) {
-			continue
-		}
-		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); line != "" {
-				o.secrets = append(o.secrets, line)
-			}
-		}
+		o.hide(key, value)
+	}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		o.hide(name, value)
 	}
 	slices.SortFunc(o.secrets, func(a, b string) int { return len(b) - len(a) })
 	return o
+}
+
+func (o *output) hide(key, value string) {
+	if !isSecret(key) {
+		return
+	}
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); line != "" {
+			o.secrets = append(o.secrets, line)
+		}
+	}
 }
 
 // isSecret looks at the end of a key, and before each dot, where a suffix may start.

@@ -39,8 +39,9 @@ type Config struct {
 	SASL SASL        // Nil means none. See package jaas.
 	TLS  *tls.Config // Nil means plain TCP. ServerName defaults to each server's name.
 
-	// FailFast makes Dial give up once every server has failed once, which
-	// suits a command that a person is waiting for.
+	// FailFast makes Dial give up as soon as every server has failed outright, which
+	// suits a command that a person is waiting for. A silent one may only be
+	// slow, and is still waited for until the context ends.
 	FailFast bool
 
 	Logger *slog.Logger                                                         // Nil is silent.

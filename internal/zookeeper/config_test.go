@@ -51,7 +51,7 @@ func TestCredentialsParseAndStayHidden(t *testing.T) {
 // TestDialExplainsEachServer uses servers that are no ZooKeeper at all.
 func TestDialExplainsEachServer(t *testing.T) {
 	cfg := Config{
-		Servers: []string{"gone:1", "hole:1", "frozen:1", "web:1"}, SessionTimeout: time.Hour, SessionTimeoutKey: "the.key", FailFast: true,
+		Servers: []string{"gone:1", "web:1"}, SessionTimeout: time.Hour, SessionTimeoutKey: "the.key", FailFast: true,
 		Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
 			near, far := net.Pipe()
 			switch address {
@@ -69,21 +69,22 @@ func TestDialExplainsEachServer(t *testing.T) {
 			return near, nil
 		},
 	}
-	_, err := Dial(t.Context(), cfg)
-	for _, want := range []string{"gone:1: no such host", "hole:1: no answer to the lookup", "frozen:1: no answer to the handshake", "web:1: the answer is not ZooKeeper's"} {
-		if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
+	wantFailure := func(ctx context.Context, parts ...string) {
+		t.Helper()
+		_, err := Dial(ctx, cfg)
+		for _, part := range parts {
+			if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), part) {
+				t.Errorf("got %v, want %q", err, part)
+			}
 		}
 	}
+	wantFailure(t.Context(), "gone:1: no such host", "web:1: the answer is not ZooKeeper's")
 
-	cfg.FailFast = false
+	cfg.Servers = []string{"frozen:1"}
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
-	if _, err := Dial(ctx, cfg); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v, want the context's error", err)
-	}
-	cfg.SessionTimeout = 10 * time.Millisecond
-	if _, err := Dial(t.Context(), cfg); !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), "the.key") {
-		t.Errorf("got %v, want the key named", err)
-	}
+	wantFailure(ctx, context.DeadlineExceeded.Error())
+
+	cfg.Servers, cfg.SessionTimeout = []string{"hole:1"}, 10*time.Millisecond
+	wantFailure(t.Context(), "the.key")
 }

@@ -64,10 +64,10 @@ func (s *Session) connect(request []byte) (*connection, error) {
 			return nil, fmt.Errorf("%w (session %s; see %s)", ErrExpired, sessionName(id), s.cfg.SessionTimeoutKey)
 		case !resuming && errors.Is(err, ErrAuthFailed):
 			return nil, s.unreachable(ErrAuthFailed)
-		case !resuming && s.cfg.FailFast && ctx.Err() == nil:
-			return nil, s.unreachable(errors.New("tried each server once"))
 		case errors.Is(err, errSilent):
 			patience = min(2*patience, maxPatience)
+		case !resuming && s.cfg.FailFast && ctx.Err() == nil:
+			return nil, s.unreachable(errors.New("tried each server once"))
 		}
 		sleep(ctx, pause)
 	}

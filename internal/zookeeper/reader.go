@@ -172,12 +172,12 @@ func (r *reader) list(ctx context.Context) ([]string, error) {
 func (r *reader) apply(result readResult) error {
 	name := result.name
 	delete(r.reading, name)
-	if errors.Is(result.err, ErrNotApplied) {
-		return result.err
-	}
-	if result.err != nil {
+	if errors.Is(result.err, ErrOutcomeUnknown) {
 		r.stale[name] = true
 		return nil
+	}
+	if result.err != nil {
+		return result.err
 	}
 	r.rereads[name]++
 	if name == listing {

@@ -143,11 +143,8 @@ func TestTLS(t *testing.T) {
 		"unknown authority":       secured("zk", store("key.jks"), keystore.Store{}),
 	} {
 		cfg.FailFast = true
-		// A loaded server may not answer the first attempts in time.
-		eventually(t, "the error "+want, func() bool {
-			_, err := zookeeper.Dial(t.Context(), cfg)
-			wantError(t, err, zookeeper.ErrUnreachable)
-			return strings.Contains(err.Error(), want)
-		})
+		if _, err := zookeeper.Dial(t.Context(), cfg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

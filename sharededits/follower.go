@@ -28,7 +28,9 @@ type Follower struct {
 
 	identity   Identity // As last read by Poll.
 	identified int      // The listing at which it was read.
-	highest    int64    // The highest txid ever verified: the log may not end before it.
+	// reached is how far the log has been verified. It may not end earlier, unless a
+	// successor has since begun a segment and so dropped a late, unacknowledged write.
+	reached extent
 
 	suspect      Problem
 	suspectSince time.Time
@@ -38,8 +40,11 @@ type Follower struct {
 	recalled int // The listing for which a recall was last requested.
 
 	// prepared is the segment that held the last txid at the latest Prepare.
-	prepared struct{ first, last int64 }
+	prepared extent
 }
+
+// extent is the first txid of a segment and the last of the log.
+type extent struct{ first, last int64 }
 
 // NewFollower follows the storage directories (those that contain "current") of
 // dfs.namenode.shared.edits.dir and dfs.namenode.edits.dir. It does no I/O.
@@ -158,7 +163,7 @@ func (f *Follower) lookOnce(applied int64, c care, refresh func(*directory, int6
 		return v, nil
 	}
 	if len(f.shared.segments) > 0 {
-		f.highest = v.last
+		f.reached = extent{f.shared.newest().FirstTxID, v.last}
 	}
 	for _, d := range f.locals {
 		if v.localMend[d], v.problem, err = f.judgeLocal(d, locals[d], applied, v.verdict); v.problem != nil || err != nil {
@@ -199,7 +204,7 @@ func (f *Follower) noticeFormat() error {
 		return err
 	}
 	if !id.Same(f.identity) {
-		f.highest = 0
+		f.reached = extent{}
 		clear(f.shared.verified)
 	}
 	f.identity, f.identified = id, f.shared.listings
@@ -212,9 +217,9 @@ func (f *Follower) firstProblem(v verdict, applied int64) *Problem {
 	switch {
 	case len(v.problems) > 0:
 		return v.problems[0]
-	case v.last < f.highest:
-		p := lostEdits(CodeGap, d.root, d.path(d.newest().Name), v.last+1, f.highest,
-			fmt.Sprintf("the log ends at txid %d, but was read up to %d before", v.last, f.highest))
+	case v.last < f.reached.last && d.newest().FirstTxID <= f.reached.first:
+		p := lostEdits(CodeGap, d.root, d.path(d.newest().Name), v.last+1, f.reached.last,
+			fmt.Sprintf("the log ends at txid %d, but was read up to %d before", v.last, f.reached.last))
 		p.Remedy += "; if the log was cut back on purpose, restart this controller"
 		return p
 	case v.last < applied:

@@ -77,7 +77,7 @@ func (r *repairer) repairOne(files []*verified, result verdict) (bool, error) {
 		}
 	}
 	for _, p := range result.problems {
-		if p.Code == CodeGap && p.FirstTxID <= r.target.newest().FirstTxID {
+		if p.Code == CodeGap && p.FirstTxID < r.target.newest().FirstTxID {
 			if done, err := r.tryCopies(p.FirstTxID, func(c goodCopy) (bool, error) { return r.add(c, p.LastTxID, files) }); done || err != nil {
 				return done, err
 			}

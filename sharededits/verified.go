@@ -32,8 +32,9 @@ type verified struct {
 	progress
 	tail tail
 
-	stamp   stamp // Taken after the latest read.
-	listing int   // The listing in which the file was last opened.
+	stamp    stamp // Taken after the latest read.
+	advanced bool  // That read found new records.
+	listing  int   // The listing in which the file was last opened.
 
 	tailStamp stamp // Taken before the tail was inspected.
 	tailTime  time.Time
@@ -146,13 +147,13 @@ func (d *directory) resume(file *os.File, v *verified, now stamp, c care) (bool,
 	if err := d.scanner.scan(file, &v.progress, v.bound()); err != nil {
 		return false, err
 	}
-	if v.position != reached {
+	if v.advanced = v.position != reached; v.advanced {
 		v.tail, v.outlived = tail{kind: TailClean}, false
 		return true, nil
 	}
-	// A write that neither added a record nor changed the size may have hit an old record.
+	// A write that added no record may have hit an old one.
 	// A writer that goes on behind known damage would cause a full scan each time, to no end.
-	rewritten := now.modified != v.stamp.modified && now.size == v.stamp.size
+	rewritten := now != v.stamp
 	return !rewritten || c == following && v.InProgress && v.tail.kind == TailDamaged, nil
 }
 
@@ -161,11 +162,8 @@ func (d *directory) explainTail(file *os.File, v *verified, now stamp, c care) e
 	if !v.InProgress {
 		return d.explainFinalized(file, v)
 	}
-	if c == following && !v.tailTime.IsZero() {
-		busy := now != v.stamp && v.tail.dataEnd == 0 && v.tail.kind == TailClean
-		if busy || now == v.tailStamp || time.Since(v.tailTime) < tailInterval {
-			return nil
-		}
+	if c == following && (v.advanced || now == v.tailStamp || time.Since(v.tailTime) < tailInterval) {
+		return nil
 	}
 	found, err := d.scanner.inspectTail(file, v.position)
 	if err != nil {

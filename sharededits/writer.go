@@ -103,7 +103,7 @@ func (f *Follower) judgeWriter(state writerState) (bool, error) {
 		return doubt("its local " + state.local.Name + " is newer than any shared segment")
 	case state.local.FirstTxID < newest.FirstTxID:
 		// A NameNode creates the shared segment, then the local one, and only then writes a record.
-		if written, err := d.hasRecords(newest); err != nil || written || state.fdsRead {
+		if written, err := d.hasRecords(newest); err != nil || written {
 			return false, err
 		}
 		return doubt("anybody may just have created " + newest.Name)

@@ -1,0 +1,210 @@
+package sharededits
+
+import (
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"zkfc/sharededits/editstest"
+)
+
+func poll(t testing.TB, f *Follower, applied int64) Status {
+	status, err := f.Poll(applied)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return status
+}
+
+func eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until", what)
+		}
+	}
+}
+
+func TestPollFollowsAWriterByteByByte(t *testing.T) {
+	d := editstest.NewDir(t)
+	f := follow(t, d)
+	for first := int64(1); first < 12; first += 4 {
+		name, content := editstest.InProgressName(first), editstest.Closed(first, first+3)
+		d.Write(name, editstest.Pad(nil)[:2*pageSize])
+		for at := range content {
+			d.WriteAt(name, at, content[at:at+1])
+			poll(t, f, 0)
+			if f.suspect.Code != "" {
+				t.Fatalf("after byte %d of %s: %+v", at, name, f.suspect)
+			}
+		}
+		if got, want := poll(t, f, 0), (Status{LastTxID: first + 3, SegmentFirstTxID: first, OpenTransactions: 4}); got != want {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+		d.Rename(name, editstest.FinalizedName(first, first+3))
+	}
+	for _, applied := range []int64{12, UnknownTxID, 0} {
+		if got, want := poll(t, f, applied), (Status{LastTxID: 12, SegmentFirstTxID: 9}); got != want || f.suspect.Code != "" {
+			t.Errorf("applied %d: got %+v, %+v", applied, got, f.suspect)
+		}
+	}
+}
+
+func TestPollFindsLaterDamageAndItsCure(t *testing.T) {
+	t.Parallel()
+	d := editstest.NewDir(t)
+	name := d.Finalized(1, 10_000)
+	d.InProgress(10_001, 10_005)
+	f := follow(t, d)
+	poll(t, f, 0)
+	info, err := os.Stat(d.Path(name))
+	must(t, err)
+	d.WriteAt(name, editstest.Offset(1, 5000)+30, []byte{9})
+	must(t, os.Chtimes(d.Path(name), info.ModTime(), info.ModTime())) // A disk that rots tells nobody.
+	eventually(t, "the damage is reported", func() bool { return poll(t, f, 0).Problem != nil })
+	if p := poll(t, f, 0).Problem; p.Code != CodeDamaged || p.FirstTxID != 5000 {
+		t.Fatal(p)
+	}
+	d.Finalized(1, 10_000)
+	eventually(t, "the report clears", func() bool { return poll(t, f, 0).Problem == nil })
+}
+
+func TestPollFindsDamageThatAWriterLeavesBehind(t *testing.T) {
+	t.Parallel()
+	d := editstest.NewDir(t)
+	name := d.InProgress(1, 5)
+	f := follow(t, d)
+	poll(t, f, 0)
+	d.WriteAt(name, editstest.Offset(1, 6), editstest.Edits(6, 6))
+	poll(t, f, 0)
+	txid := int64(8)
+	eventually(t, "the damage is reported", func() bool {
+		d.WriteAt(name, editstest.Offset(1, txid), editstest.Edits(txid, txid))
+		txid++
+		return poll(t, f, 0).Problem != nil
+	})
+}
+
+func TestPrepareDistrustsAChangedFile(t *testing.T) {
+	for title, change := range map[string]func(d editstest.Dir, name string, bad []byte){
+		"rewritten": func(d editstest.Dir, name string, bad []byte) {
+			d.Write(name, bad)
+			must(d.T, os.Chtimes(d.Path(name), time.Time{}, time.Now().Add(time.Second)))
+		},
+		"replaced": func(d editstest.Dir, name string, bad []byte) { d.Write("new", bad); d.Rename("new", name) },
+	} {
+		t.Run(title, func(t *testing.T) {
+			d := editstest.NewDir(t)
+			name := d.InProgress(1, 10_000)
+			f := follow(t, d)
+			poll(t, f, 0)
+			change(d, name, flip(d.Read(name), 100))
+			wantRefusal(t, f, request(0), CodeDamaged)
+		})
+	}
+}
+
+func TestLateWriteThatASuccessorDroppedBlocksNothing(t *testing.T) {
+	d := editstest.NewDir(t)
+	name := d.InProgress(1, 15)
+	f := follow(t, d)
+	poll(t, f, 0)
+	d.Rename(name, editstest.FinalizedName(1, 10))
+	d.InProgress(11, 11)
+	wantPrepared(t, f, request(0), 11)
+}
+
+func openFor(t *testing.T, path string, flag int) {
+	file, err := os.OpenFile(path, flag, 0)
+	must(t, err)
+	t.Cleanup(func() { file.Close() })
+}
+
+func TestStillWriter(t *testing.T) {
+	type dir = editstest.Dir
+	const yes, no, doubt = "yes", "no", "doubt"
+	open := editstest.InProgressName(1)
+	recovered := func(d, _ dir) { d.Rename(open, editstest.FinalizedName(1, 5)) }
+	rolled := func(d, _ dir) { d.Remove(open); d.Finalized(1, 6) }
+	for title, test := range map[string]struct {
+		fds  bool
+		then func(shared, local dir)
+		want string
+	}{
+		"open and newest":      {true, func(_, _ dir) {}, yes},
+		"open but recovered":   {true, recovered, no},
+		"open but replaced":    {true, func(d, _ dir) { d.Write("new", d.Read(open)); d.Rename("new", open) }, no},
+		"open but overtaken":   {true, func(d, _ dir) { d.InProgress(6, 6) }, no},
+		"open and unmounted":   {true, func(d, _ dir) { must(d.T, os.RemoveAll(d.Path(""))) }, doubt},
+		"same as local":        {false, func(_, _ dir) {}, yes},
+		"in a roll":            {false, rolled, yes},
+		"recovered":            {false, recovered, no},
+		"continued by another": {false, func(d, l dir) { rolled(d, l); d.InProgress(7, 7) }, no},
+		"just created":         {false, func(d, l dir) { rolled(d, l); d.Write(editstest.InProgressName(7), nil) }, doubt},
+		"no local segment":     {false, func(_, l dir) { l.Remove(open) }, doubt},
+		"local is newer":       {false, func(_, l dir) { l.InProgress(6, 6) }, doubt},
+	} {
+		t.Run(title, func(t *testing.T) {
+			shared, local := editstest.NewDir(t), editstest.NewDir(t)
+			shared.InProgress(1, 5)
+			local.InProgress(1, 5)
+			pid := 0
+			if test.fds {
+				pid = os.Getpid()
+				openFor(t, shared.Path(open), os.O_RDWR)
+				openFor(t, shared.Path(shared.Finalized(0, 1)), os.O_RDONLY) // Reading is not writing.
+				local.Remove(open)
+			}
+			test.then(shared, local)
+			still, err := follow(t, shared, local).StillWriter(pid)
+			got := map[bool]string{true: yes, false: no}[still]
+			if err != nil {
+				got = doubt
+			}
+			if got != test.want {
+				t.Errorf("got %v, %v; want %s", still, err, test.want)
+			}
+		})
+	}
+}
+
+func TestRecallerHoldsOnlyTheLatestFiles(t *testing.T) {
+	d := editstest.NewDir(t)
+	held := heldFiles{limit: 2}
+	defer held.trim(0)
+	var paths []string
+	for first := int64(1); first <= 5; first += 2 {
+		paths = append(paths, d.Path(d.Finalized(first, first+1)))
+		must(t, held.hold(paths[len(paths)-1]))
+		must(t, held.hold(paths[len(paths)-1]))
+	}
+	must(t, held.hold(d.Path("renamed meanwhile")))
+	current, err := realPath(d.Path(""))
+	must(t, err)
+	open, err := openSegments(os.Getpid(), current)
+	if err != nil || len(open) != 2 || slices.ContainsFunc(open, func(s openSegment) bool { return s.readable || s.name == editstest.FinalizedName(1, 2) }) {
+		t.Errorf("open for writing: %+v, %v", open, err)
+	}
+	if report, err := Verify(d.Root); err != nil || len(report.Problems) > 0 {
+		t.Errorf("holding changed the files: %+v, %v", report, err)
+	}
+}
+
+func TestFindMount(t *testing.T) {
+	const table = `1 0 8:1 / / rw - ext4 /dev/sda1 rw
+2 1 0:5 / /mnt/shared\040edits rw - autofs systemd-1 rw
+3 2 0:6 / /mnt/shared\040edits rw,relatime shared:7 - nfs4 filer:/export rw,vers=4.2,hard
+4 1 0:7 / /mnt/shared rw - nfs filer:/old rw,vers=3,soft
+`
+	m, err := findMount(table, "/mnt/shared edits/current")
+	if _, hard := m.Option("hard"); err != nil || m.Source != "filer:/export" || !hard || !m.HasDelegations() || m.cachesByTime() {
+		t.Errorf("got %+v, %v", m, err)
+	}
+	if m, _ := findMount(table, "/mnt/shared"); !m.cachesByTime() {
+		t.Errorf("got %+v", m)
+	}
+	if m, _ := findMount(table, "/mnt/shared2"); m.Type != "ext4" {
+		t.Errorf("got %+v", m)
+	}
+}

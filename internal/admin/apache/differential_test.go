@@ -49,6 +49,7 @@ func (c comparison) roles(t *testing.T) string {
 func (c comparison) compare(t *testing.T, rows []row) {
 	t.Helper()
 	for _, r := range rows {
+		t.Log("haadmin", r.args)
 		observe := func(who string, run func() lab.Result) (stdout, roles string) {
 			if r.roles != "" && r.roles != c.roles(t) {
 				c.setRoles(t, r.roles)
@@ -69,7 +70,11 @@ func (c comparison) compare(t *testing.T, rows []row) {
 
 // The comparisons use the default release: older ones word their usage differently.
 func TestManualClusterAgainstApache(t *testing.T) {
-	cluster := lab.StartTest(t, lab.Options{Version: hadoop.DefaultVersion, Manual: true, ServicePort: true})
+	cluster := lab.StartTest(t, lab.Options{
+		Version: hadoop.DefaultVersion, Manual: true, ServicePort: true,
+		// A standby that is asking a dead peer for a roll holds up its own transition.
+		Conf: lab.Conf{"dfs.ha.log-roll.period": "-1"},
+	})
 	c := comparison{Cluster: cluster, apache: startReference(t, cluster)}
 	c.setRoles = func(t *testing.T, roles string) {
 		for _, step := range []string{lab.Standby, lab.Observer, lab.Active} {
@@ -146,7 +151,11 @@ func TestManualClusterAgainstApache(t *testing.T) {
 }
 
 func TestAutomaticClusterAgainstApache(t *testing.T) {
-	cluster := lab.StartTest(t, lab.Options{Version: hadoop.DefaultVersion, Controller: lab.Apache, LifelinePort: true})
+	cluster := lab.StartTest(t, lab.Options{
+		Version: hadoop.DefaultVersion, Controller: lab.Apache,
+		// A node is named differently with a lifeline port than without.
+		LifelinePort: true, Conf: lab.Conf{"dfs.namenode.lifeline.rpc-address.lab.nn1": lab.Unset},
+	})
 	c := comparison{Cluster: cluster, apache: startReference(t, cluster)}
 	c.setRoles = func(t *testing.T, roles string) {
 		args := map[string]string{"active standby": "-failover nn2 nn1", "standby active": "-failover nn1 nn2"}[roles]
@@ -159,8 +168,9 @@ func TestAutomaticClusterAgainstApache(t *testing.T) {
 	c.compare(t, []row{
 		{roles: "active standby", args: "-failover nn1 nn2"},
 		{roles: "standby active", args: "-failover nn1 nn2"},
-		{args: "-transitionToObserver nn1", exit: 255, stderr: "Automatic failover is enabled for NameNode at"},
-		{args: "-D dfs.ha.automatic-failover.enabled=false -transitionToStandby nn2", exit: 255, stderr: "Operation failed: "},
+		{roles: "standby active", args: "-failover nn2 nn1"},
+		{args: "-transitionToObserver nn2", exit: 255, stderr: "Automatic failover is enabled for NameNode at"},
+		{args: "-D dfs.ha.automatic-failover.enabled=false -transitionToStandby nn1", exit: 255, stderr: "Operation failed: "},
 	})
 	c.Nodes[0].KillController()
 	c.compare(t, []row{{args: "-D ipc.client.connect.retry.interval=1 -failover nn2 nn1", exit: 255, stderr: "Operation failed: "}})

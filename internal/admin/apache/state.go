@@ -90,5 +90,10 @@ func (in *invocation) describe(ctx context.Context, node *settings.Node) string 
 	if resolved, ok := in.connector.HostAddress(ctx, address.Host); ok {
 		ip = resolved.String()
 	}
-	return "NameNode at " + in.connector.HostName(ctx, address.Host) + "/" + net.JoinHostPort(ip, strconv.Itoa(address.Port))
+	// Java knows the name behind an IP address only once it has dialled that host.
+	name := ""
+	if net.ParseIP(address.Host) == nil || node.Lifeline.IsZero() {
+		name = in.connector.HostName(ctx, address.Host)
+	}
+	return "NameNode at " + name + "/" + net.JoinHostPort(ip, strconv.Itoa(address.Port))
 }

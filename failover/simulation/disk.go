@@ -1,0 +1,127 @@
+package simulation
+
+import "zkfc/failover"
+
+// storedSlot is a node's slot as the file server holds it.
+type storedSlot struct {
+	slot   failover.Slot
+	issued int // Orders writes by when they were sent; zero if there has been none.
+}
+
+// onDisk runs do at the file server, once the host's mount lets it through.
+func (n *node) onDisk(do func()) {
+	n.w.after(n.w.delay(diskDelays), func() { n.whenMounted(do) })
+}
+
+func (n *node) whenMounted(do func()) {
+	if n.w.now < n.diskHungUntil {
+		n.w.at(n.diskHungUntil, func() { n.whenMounted(do) })
+		return
+	}
+	do()
+}
+
+// store lands a write, however long ago it was sent. Readers take the newest [14].
+func (n *node) store(write storedSlot) {
+	if write.issued > n.slot.issued {
+		n.slot = write
+	}
+}
+
+// slotSync is one SyncSlots on its way.
+type slotSync struct {
+	*daemon
+	write    storedSlot
+	position int
+}
+
+func (d *daemon) syncSlots(write *failover.Slot) {
+	s := &slotSync{daemon: d}
+	if write != nil {
+		s.write = storedSlot{*write, d.w.next()}
+	}
+	d.n.onDisk(s.proceed)
+}
+
+// proceed makes the write, then the reads [4] [5]. Any time may pass between two of them.
+func (s *slotSync) proceed() {
+	w, n := s.w, s.n
+	if w.now < n.diskErrorUntil {
+		if s.write.issued != 0 { // A write that returned an error may land all the same.
+			w.after(w.upTo(2*n.config.Lease), func() { n.store(s.write) })
+		}
+		s.send(failover.SlotsSynced{Problem: "input/output error"})
+		return
+	}
+	const writeAt = 0
+	for s.position <= len(w.nodes) {
+		if s.position == writeAt {
+			n.store(s.write)
+		} else {
+			s.read(w.nodes[s.position%len(w.nodes)])
+		}
+		s.position++
+		if pause := w.stall(diskDelays); pause > 0 {
+			w.after(pause, func() { n.whenMounted(s.proceed) })
+			return
+		}
+	}
+	s.send(failover.SlotsSynced{Slots: s.slots})
+}
+
+func (s *slotSync) read(owner *node) {
+	switch {
+	case owner.slot.issued == 0:
+	case owner != s.n && s.w.mishap(badReads):
+		s.slots[owner.id] = failover.SlotReading{Problem: "bad checksum"}
+	default:
+		s.slots[owner.id] = failover.SlotReading{Slot: owner.slot.slot}
+	}
+}
+
+// readJournal answers with what look saw at the file server some time before.
+func (d *daemon) readJournal(look func() failover.Event) {
+	d.n.onDisk(func() { d.sendAfter(d.w.delay(diskDelays), look()) })
+}
+
+func (d *daemon) prepareEdits(a failover.PrepareEdits) {
+	j := &d.w.journal
+	before := j.lastTxid
+	d.w.after(a.Settle, func() {
+		d.readJournal(func() failover.Event {
+			result := failover.EditsPrepared{Term: a.Term, LastTxid: j.lastTxid}
+			switch {
+			case a.Settle > 0 && j.lastTxid != before:
+				result.Blocker = failover.Because(failover.CodeEditsGrowing, "the last segment still grows")
+			case j.damaged:
+				result.Blocker = failover.Because(failover.CodeEditsDamaged, "the log has a gap")
+			case j.torn && !a.MayRepair:
+				result.NeedsRepair = true
+			default:
+				j.torn = false
+			}
+			return result
+		})
+	})
+}
+
+func (d *daemon) confirmReplay(a failover.ConfirmReplay) {
+	p := d.process
+	d.readJournal(func() failover.Event {
+		return failover.ReplayConfirmed{Term: a.Term, Outcome: doneIf(p.firstTxid == a.LastTxid+1), Problem: "it starts elsewhere"}
+	})
+}
+
+func (d *daemon) checkWriter(a failover.CheckWriter) {
+	d.readJournal(func() failover.Event {
+		writer := d.w.journal.writer
+		return failover.WriterChecked{Outcome: doneIf(writer != nil && writer.n == d.n && writer.name == a.Process)}
+	})
+}
+
+func doneIf(ok bool) failover.Outcome {
+	if ok {
+		return failover.Done
+	}
+	return failover.Refused
+}

@@ -1,0 +1,144 @@
+package simulation
+
+import (
+	"time"
+
+	"zkfc/failover"
+)
+
+// trouble is something that can befall any one message.
+type trouble int
+
+const (
+	zkDelays trouble = iota
+	zkLosses
+	viewLag
+	diskDelays
+	badReads
+	tornFlushes
+	networkDelays
+	delayedCalls
+	brokenCalls
+	slowTransitions
+	slowReplies
+	troubles
+)
+
+// storm is the faulty part of a run. Each seed enables only a few kinds of fault,
+// so that those meet one another often. Everything that it starts is over by its end.
+type storm struct {
+	end     time.Duration
+	longest time.Duration
+	odds    [troubles]float64
+	faults  []fault
+	aim     float64 // The odds of a fault just as a controller changes course.
+	budget  int
+}
+
+type fault struct {
+	name   string
+	strike func(n *node, length time.Duration)
+}
+
+var plannedFailover = fault{"planned failover", func(n *node, _ time.Duration) { n.takeOver() }}
+
+var faults = []fault{
+	plannedFailover,
+	{"cede", func(n *node, length time.Duration) { n.cede(length) }},
+	{"NameNode crash", func(n *node, _ time.Duration) { n.process.exit() }},
+	{"NameNode freeze", func(n *node, length time.Duration) { n.process.freeze(length) }},
+	{"NameNode pause", func(n *node, length time.Duration) { n.process.collectGarbage(length) }},
+	{"NameNode unhealthy", func(n *node, length time.Duration) { n.process.sickUntil = n.w.now + length }},
+	{"power loss", (*node).powerOff},
+	{"isolation", (*node).isolate},
+	{"network cut", (*node).cutNetwork},
+	{"ZooKeeper cut", (*node).cutZooKeeper},
+	{"ZooKeeper and network cut", func(n *node, length time.Duration) { n.cutZooKeeper(length); n.cutNetwork(length) }},
+	{"mount and network cut", func(n *node, length time.Duration) { n.hangDisk(length); n.cutNetwork(length) }},
+	{"session expiry", func(n *node, _ time.Duration) { n.w.zk.expire(n.w, n.daemon.zk.session) }},
+	{"ZooKeeper outage", func(n *node, length time.Duration) { n.w.zooKeeperOutage(length) }},
+	{"ZooKeeper wipe", func(n *node, length time.Duration) { n.w.wipeZooKeeper(length / 8) }},
+	{"lock deleted", func(n *node, _ time.Duration) { n.w.zk.lock = nil; n.w.zk.changed(n.w) }},
+	{"term deleted", func(n *node, _ time.Duration) { n.w.zk.term = nil; n.w.zk.changed(n.w) }},
+	{"breadcrumb deleted", func(n *node, _ time.Duration) { n.w.zk.crumb = nil; n.w.zk.changed(n.w) }},
+	{"all znodes deleted", func(n *node, _ time.Duration) { n.w.zk.tree = tree{}; n.w.zk.changed(n.w) }},
+	{"mount hung", (*node).hangDisk},
+	{"mount failing", func(n *node, length time.Duration) { n.diskErrorUntil = n.w.now + length }},
+	{"file server hung", func(n *node, length time.Duration) { n.w.hangFileServer(length) }},
+	{"daemon killed", func(n *node, length time.Duration) { n.killDaemon(pick(n.w, 10*ms, 10*ms, length)) }},
+	{"daemon stopped", func(n *node, length time.Duration) { n.daemon.stop(length) }},
+	{"SIGTERM", func(n *node, _ time.Duration) { n.daemon.send(failover.Shutdown{}) }},
+	{"guard killed", func(n *node, _ time.Duration) { n.guard.kill() }},
+	{"guard stopped", func(n *node, length time.Duration) { n.guard.stop(length) }},
+	{"both killed", (*node).stopService},
+	{"both stopped", func(n *node, length time.Duration) { n.guard.stop(length); n.daemon.stop(length) }},
+}
+
+func (w *world) hangFileServer(length time.Duration) {
+	for _, n := range w.nodes {
+		n.hangDisk(length)
+	}
+}
+
+func (w *world) brewStorm(lease time.Duration) {
+	s := &w.storm
+	s.longest, s.budget, s.aim = 3*lease, 12, pick(w, 0, 0.1, 0.3)
+	s.end = w.now + 2*lease + w.upTo(2*lease)
+	for t := range troubles {
+		if w.chance(0.25) {
+			s.odds[t] = pick(w, 0.02, 0.1)
+			if t >= tornFlushes && t != slowReplies { // These have few occasions.
+				s.odds[t] *= 6
+			}
+		}
+	}
+	for range 1 + w.random.IntN(4) {
+		s.faults = append(s.faults, pick(w, faults...))
+	}
+	if w.chance(0.6) {
+		s.faults = append(s.faults, plannedFailover)
+	}
+	for range 1 + w.random.IntN(5) {
+		w.after(w.upTo(w.upTo(s.end-w.now)), func() { w.strike(pick(w, w.nodes...)) })
+	}
+}
+
+func (w *world) strike(n *node) {
+	s := &w.storm
+	if s.budget == 0 || w.now >= s.end {
+		return
+	}
+	s.budget--
+	f, length := pick(w, s.faults...), w.faultLength()
+	if w.trace != nil {
+		w.log(n.id, "FAULT "+f.name+" for "+length.String())
+	}
+	f.strike(n, length)
+}
+
+// aimAt may strike while the calls that a controller has just made are in flight.
+func (w *world) aimAt(n *node) {
+	if w.now < w.storm.end && w.chance(w.storm.aim) {
+		w.after(w.upTo(pick(w, 2*ms, 10*ms)), func() { w.strike(pick(w, n, pick(w, w.nodes...))) })
+	}
+}
+
+func (w *world) faultLength() time.Duration {
+	s := &w.storm
+	return min(w.upTo(pick(w, s.longest/30, s.longest/3, s.longest, s.longest)), s.end-w.now)
+}
+
+func (w *world) mishap(t trouble) bool { return w.now < w.storm.end && w.chance(w.storm.odds[t]) }
+
+// latency is what a message takes when all is well.
+func (w *world) latency() time.Duration { return ms/10 + w.upTo(ms) }
+
+// stall is mostly zero.
+func (w *world) stall(t trouble) time.Duration {
+	if w.mishap(t) {
+		return w.faultLength()
+	}
+	return 0
+}
+
+func (w *world) delay(t trouble) time.Duration { return w.latency() + w.stall(t) }

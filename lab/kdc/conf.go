@@ -18,12 +18,15 @@ var configurationFiles = map[string]string{
   dns_canonicalize_hostname = false
   rdns = false
   udp_preference_limit = 1
-  spake_preauth_groups = edwards25519
-`,
-	"krb5.conf.d/realm": `[realms]
+
+[realms]
   $REALM = {
     kdc = $ADDRESS
   }
+`,
+	// Nothing that Java needs, since JDK 8 ignores includedir.
+	"krb5.conf.d/preauth": `[libdefaults]
+  spake_preauth_groups = edwards25519
 `,
 	"kdc.conf": `[kdcdefaults]
   kdc_listen = $ADDRESS

@@ -100,6 +100,12 @@ func (k *KDC) Keytab(file string, names ...string) (string, error) {
 // Rekey gives a principal new keys and adds them to the keytab at path.
 func (k *KDC) Rekey(path, name string) error { return k.admin("ktadd", "-k", path, name) }
 
+// Trust lets the users of another realm reach this realm's services.
+func (k *KDC) Trust(users *KDC) error {
+	shared := []string{"addprinc", "-pw", rand.Text(), users.Principal("krbtgt/" + k.Realm)}
+	return errors.Join(k.admin(shared...), users.admin(shared...))
+}
+
 // Kinit creates the principal if need be, logs it in, and returns the path of
 // its ticket cache, for KRB5CCNAME.
 func (k *KDC) Kinit(name string) (string, error) {

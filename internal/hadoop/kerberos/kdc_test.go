@@ -128,6 +128,16 @@ func TestOtherLogins(t *testing.T) {
 	wantError(t, err, "the server is nn/localhost")
 }
 
+func TestUserOfATrustedRealm(t *testing.T) {
+	cluster, corporate := newRealm(t, kdc.Options{}), must(kdc.New(t.TempDir(), kdc.Options{Realm: "CORP.TEST"}))(t)
+	t.Cleanup(corporate.Stop)
+	config, cache := must(LoadConfig(cluster.ConfPath+":"+corporate.ConfPath))(t), must(corporate.Kinit("erin"))(t)
+	login := must(FromTicketCache(config, cache))(t)
+	wantError(t, cluster.call(t.Context(), login), "krbtgt/ZKFC.TEST@CORP.TEST")
+	check(t, cluster.Trust(corporate))
+	check(t, cluster.call(t.Context(), login))
+}
+
 const shortNameProgram = `
 import org.apache.hadoop.security.authentication.util.KerberosName;
 

@@ -103,7 +103,7 @@ var (
 	keySSHKeys      = fencing.key("dfs.ha.fencing.ssh.private-key-files", "", Plain, 0, "The keys with which `sshfence` logs in.")
 	keySSHTimeout   = fencing.key("dfs.ha.fencing.ssh.connect-timeout", "30000", Plain, 0, "The limit on `sshfence`'s connection, in milliseconds.")
 
-	keyTempDir        = edits.key("hadoop.tmp.dir", "/tmp/hadoop-${user.name}", Plain, 0, "Read only through the next key's default.")
+	_                 = edits.key("hadoop.tmp.dir", "/tmp/hadoop-${user.name}", Plain, 0, "Read only through the next key's default.")
 	keyNameDirs       = edits.key("dfs.namenode.name.dir", "file://${hadoop.tmp.dir}/dfs/name", PerNode, inHDFSDefaults, "The NameNode's own directories.")
 	keyEditsDirs      = edits.key("dfs.namenode.edits.dir", "${dfs.namenode.name.dir}", PerNode, inHDFSDefaults, "The NameNode's own copies of the edit log.")
 	keySharedEdits    = edits.key("dfs.namenode.shared.edits.dir", "", PerNode, shared, "The shared edit log: a path, `file:///path` or `qjournal://host:port;.../id`.")

@@ -27,7 +27,7 @@ func (m *Machine) unready() Reason {
 		return Because(CodeObserver, "the NameNode is an observer")
 	case n.role == Active:
 		return Because(CodeServing, "the NameNode is active already")
-	case n.role != Standby || n.doubt:
+	case n.role != Standby || n.doubt || n.demoting:
 		return Because(CodeStarting, "the NameNode has not yet answered as a standby")
 	case !m.online():
 		return Because(CodeZooKeeperLost, "heartbeats to ZooKeeper are not committing")

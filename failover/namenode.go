@@ -1,5 +1,7 @@
 package failover
 
+import "cmp"
+
 // nameNode is what the machine knows of the local NameNode.
 type nameNode struct {
 	process    string
@@ -18,6 +20,7 @@ type nameNode struct {
 	// doubt: a transitionToActive was sent and never answered, so it may still take effect.
 	doubt        bool
 	standbySince Instant // Since when it has answered standby while in doubt.
+	standbyAsked Instant // When the last probe that got that answer was sent.
 }
 
 // quiet reports that the NameNode acknowledges no writes and will not start to [11].
@@ -65,8 +68,8 @@ func (e NameNodeSeen) apply(m *Machine) {
 	n.role, n.silent, n.unhealthy = e.Role, "", e.Problem
 	if e.Role == Active {
 		n.doubt = false // The term's one call has landed.
-	} else if n.doubt && n.standbySince == 0 {
-		n.standbySince = m.now
+	} else if n.doubt {
+		n.standbySince, n.standbyAsked = cmp.Or(n.standbySince, m.now), e.Asked
 	}
 }
 
@@ -111,7 +114,8 @@ func (e Transitioned) apply(m *Machine) {
 // Calls cannot be recalled, so only the end of the process makes sure that it never will.
 func (m *Machine) resolveDoubt() {
 	n := &m.nn
-	if !n.doubt || n.standbySince == 0 || m.guard.suspended || !m.due(n.standbySince.Add(m.cfg.GracefulTimeout)) {
+	// Time alone shows nothing: a transition that is under way holds up every probe.
+	if !n.doubt || n.standbySince == 0 || m.guard.suspended || n.standbyAsked < n.standbySince.Add(m.cfg.GracefulTimeout) {
 		return
 	}
 	if n.signalable && m.cfg.FileJournal {

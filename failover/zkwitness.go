@@ -123,8 +123,8 @@ func (m *Machine) reviewWitness(t *term) {
 		}
 	case sameZnode && view.Term.Version < t.Witness.Version:
 		return // The view is older than our bid.
-	case sameZnode || t.seenInView || t.refused:
-		t.witnessLost = true
+	case sameZnode || t.seenInView || t.refused || view.Members[m.cfg.Node].Mzxid > t.LockZxid:
+		t.witnessLost = true // A later heartbeat dates the view, should the znode vanish before any view showed it.
 	default:
 		return
 	}

@@ -175,3 +175,14 @@ func TestAutomaticClusterAgainstApache(t *testing.T) {
 	c.Nodes[0].KillController()
 	c.compare(t, []row{{args: "-D ipc.client.connect.retry.interval=1 -failover nn2 nn1", exit: 255, stderr: "Operation failed: "}})
 }
+
+func TestKerberosClusterAgainstApache(t *testing.T) {
+	cluster := lab.StartTest(t, lab.Options{Version: hadoop.DefaultVersion, Manual: true, Kerberos: true, Protection: "privacy"})
+	comparison{Cluster: cluster, apache: startReference(t, cluster)}.compare(t, []row{
+		// First, because Apache's JVM would reuse a standing connection.
+		{args: "-D hadoop.rpc.protection=authentication -D ipc.client.connect.max.retries.on.sasl=0 -getServiceState nn1", exit: 255, stderr: "Operation failed: "},
+		{args: "-getAllServiceState"},
+		{args: "-checkHealth nn1"},
+		{args: "-transitionToStandby nn2"},
+	})
+}

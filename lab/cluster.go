@@ -15,6 +15,7 @@ import (
 
 	"zkfc/lab/ensemble"
 	"zkfc/lab/hadoop"
+	"zkfc/lab/kdc"
 	"zkfc/lab/netsvc"
 	"zkfc/lab/proc"
 	"zkfc/lab/sandbox"
@@ -34,6 +35,11 @@ type Cluster struct {
 	DNS          []*netsvc.DNS
 	NTP          []*netsvc.NTP
 
+	// With Options.Kerberos:
+	KDC         *kdc.KDC
+	Keytab      string // Holds Superuser and every daemon's principals.
+	TicketCache string // Superuser's.
+
 	network   *sandbox.Network // Nil unless isolated.
 	base      Conf             // The lab's own properties.
 	overrides Conf
@@ -51,7 +57,7 @@ func Start(o Options) (*Cluster, error) {
 	maps.Copy(c.overrides, o.Conf)
 	for _, step := range []func() error{
 		c.makeDir, c.fetch, c.makeNetwork, c.plan, c.startNameAndTime, c.writeStorage, c.makeHosts,
-		c.launchZooKeeper, c.describe, c.prepare, c.startHadoop, c.startControllers,
+		c.launchZooKeeper, c.startKerberos, c.describe, c.prepare, c.startHadoop, c.startControllers,
 	} {
 		if err := step(); err != nil {
 			err = fmt.Errorf("%w\n%s", err, c.LogTails())
@@ -94,10 +100,12 @@ func (c *Cluster) makeDir() (err error) {
 
 func (c *Cluster) fetch() error {
 	dist, err := hadoop.Fetch(c.Options.Version)
-	if err == nil {
-		c.Dist = dist.WithFlags(c.Options.JVMFlags...)
+	if err != nil {
+		return err
 	}
-	return err
+	c.Dist = dist.WithFlags(c.Options.JVMFlags...)
+	c.Dist.StockJVM = c.Options.StockJVMs
+	return nil
 }
 
 func (c *Cluster) launchZooKeeper() (err error) {

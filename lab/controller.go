@@ -3,6 +3,10 @@ package lab
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"zkfc/lab/proc"
@@ -117,19 +121,29 @@ func (n *Node) ControllerPids() []int {
 	return pids
 }
 
-// GuardPid is the process that the lab started, or 0 once that has exited.
+// GuardPid is our controller's guard: the process that the lab started, or the
+// stand-in that the daemon started after losing it. It is 0 if there is neither.
 func (n *Node) GuardPid() int {
-	if !n.controller.Running() {
-		return 0
+	if n.controller.Running() {
+		return n.controller.Pid()
 	}
-	return n.controller.Pid()
+	return n.pidInRole("stand-in")
 }
 
-// DaemonPid is the child of GuardPid, or 0.
-func (n *Node) DaemonPid() int {
-	for _, member := range n.controller.Members() {
-		if member.Parent == n.GuardPid() {
-			return member.Pid
+// DaemonPid is our controller's daemon, or 0.
+func (n *Node) DaemonPid() int { return n.pidInRole("daemon") }
+
+// pidInRole reads the environment, since a stopped daemon serves no status.
+func (n *Node) pidInRole(role string) int {
+	program := func(pid int) string {
+		args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		first, _, _ := strings.Cut(string(args), "\x00")
+		return filepath.Base(first)
+	}
+	for _, pid := range n.ControllerPids() {
+		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+		if program(pid) == "zkfc" && slices.Contains(strings.Split(string(env), "\x00"), "ZKFC_GUARD_ROLE="+role) {
+			return pid
 		}
 	}
 	return 0

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"zkfc/lab/ensemble"
 	"zkfc/lab/sandbox"
@@ -62,11 +63,13 @@ type Options struct {
 	Env           []string        // For controllers and haadmin.
 	JVMFlags      []string        // For every JVM but ZooKeeper's.
 	NameNodeFlags []string        // For the NameNodes' JVMs.
+	StockJVMs     bool            // Hadoop runs as in production, not tuned to start cheaply.
 
 	// Kerberos starts a KDC and secures Hadoop's RPC at the level of Protection:
 	// "authentication" (the default), "integrity" or "privacy".
 	Kerberos   bool
 	Protection string
+	TicketLife time.Duration // Default: a day.
 
 	// Isolated gives each node a network and mounts of its own, for Node.Cut and
 	// Node.LoseHost. The program must have called EnterSandbox.
@@ -108,4 +111,17 @@ func (o *Options) complete() error {
 		return errors.New("HangableShared needs a shared directory, not JournalNodes")
 	}
 	return nil
+}
+
+// ApacheTuned holds the quickest settings with which Apache's controller rides
+// out a pause of 3 s.
+var ApacheTuned = Conf{
+	"ha.zookeeper.session-timeout.ms":                          "4000",
+	"ha.health-monitor.rpc-timeout.ms":                         "4000",
+	"ha.health-monitor.check-interval.ms":                      "100",
+	"ha.failover-controller.graceful-fence.rpc-timeout.ms":     "500",
+	"ha.failover-controller.graceful-fence.connection.retries": "0",
+	"dfs.ha.zkfc.nn.http.timeout.ms":                           "0",
+	"ipc.client.connect.timeout":                               "500",
+	"ipc.client.connect.retry.interval":                        "50",
 }

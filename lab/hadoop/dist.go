@@ -35,6 +35,9 @@ type Dist struct {
 	JavaHome  string   // Of a JDK that suits this release.
 	Classpath []string // The jars, then directories.
 	JVMFlags  []string // Given to every JVM, after the lab's own.
+	StockJVM  bool     // Leaves out the flags that make a JVM start cheaply.
+
+	archive string // Of parsed classes; empty on JDK 8.
 }
 
 // Fetch returns a release, downloading it on first use. An empty version means
@@ -56,7 +59,13 @@ func Fetch(version string) (*Dist, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dist{Version: version, Dir: dir, JavaHome: javaHome, Classpath: append(jars, filepath.Join(dir, "resources"))}, nil
+	d := &Dist{Version: version, Dir: dir, JavaHome: javaHome, Classpath: append(jars, filepath.Join(dir, "resources"))}
+	if !needsJava8(version) {
+		if d.archive, err = d.classArchive(); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
 }
 
 func download(version, dir string) error {

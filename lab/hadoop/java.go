@@ -11,16 +11,19 @@ import (
 )
 
 // cheapJVM trades peak speed for a quick, small start: a cluster shares two cores.
-var cheapJVM = []string{
-	"-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xms64m", "-Xmx1g",
-	"-Djava.net.preferIPv4Stack=true",
-}
+var cheapJVM = []string{"-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xms128m", "-Xmx1g"}
 
 // Command prepares a Java program. confDir, which may be empty, holds its XML
 // files and log4j.properties.
 func (d *Dist) Command(confDir, mainClass string, args ...string) *exec.Cmd {
 	classpath := d.Classpath
-	flags := slices.Clone(cheapJVM)
+	flags := []string{"-Djava.net.preferIPv4Stack=true"}
+	if !d.StockJVM {
+		flags = append(flags, cheapJVM...)
+		if d.archive != "" {
+			flags = append(flags, "-XX:SharedArchiveFile="+d.archive)
+		}
+	}
 	if confDir != "" {
 		// Last, because a class archive is valid only if its jars come first.
 		classpath = slices.Concat(classpath, []string{confDir})

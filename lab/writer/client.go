@@ -1,0 +1,98 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"os/user"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/hadoop/kerberos"
+	"zkfc/internal/hadoop/wire"
+	"zkfc/lab"
+)
+
+const clientProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
+
+// ClientOptions returns what it takes to call the cluster as its superuser.
+func ClientOptions(c *lab.Cluster) (ipc.ClientOptions, error) {
+	options := ipc.ClientOptions{ConnectTimeout: ipc.Timeout{Key: "the writer's connect timeout", Duration: callTimeout}}
+	if c.KDC == nil {
+		me, err := user.Current()
+		if err == nil {
+			options.User = me.Username
+		}
+		return options, err
+	}
+	config, err := kerberos.LoadConfig(c.KDC.ConfPath)
+	if err != nil {
+		return options, err
+	}
+	login, err := kerberos.FromKeytab(config, c.KDC.Principal(lab.Superuser), c.Keytab)
+	if err != nil {
+		return options, err
+	}
+	protection, err := kerberos.ParseProtection(c.Conf()["hadoop.rpc.protection"])
+	options.Auth = login.ClientAuth(kerberos.ClientOptions{ServerPattern: lab.Superuser + "/*", Protection: protection})
+	return options, err
+}
+
+func mkdirs(ctx context.Context, rpc ipc.Invoker, path string) error {
+	permission := wire.Message(nil).Uint(1, 0o755)
+	reply, err := ipc.CallFields(ctx, rpc, "mkdirs", wire.Message(nil).Text(1, path).Bytes(2, permission).Bool(3, true))
+	if err == nil && !reply.Bool(1) {
+		return errors.New("mkdirs answered false for " + path)
+	}
+	return err
+}
+
+// list returns the names in a directory, and none if it does not exist.
+func list(ctx context.Context, rpc ipc.Invoker, dir string) ([]string, error) {
+	var names []string
+	for after := ""; ; after = names[len(names)-1] {
+		reply, err := ipc.CallFields(ctx, rpc, "getListing", wire.Message(nil).Text(1, dir).Text(2, after).Bool(3, false))
+		if err != nil {
+			return nil, err
+		}
+		page, err := wire.Parse(reply.Bytes(1))
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range page.Repeated(1) {
+			status, err := wire.Parse(entry)
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, status.Text(2))
+		}
+		if remaining := page.Uint(2); remaining == 0 || len(names) == 0 {
+			return names, nil
+		}
+	}
+}
+
+// Flood logs that many edits on the active as fast as it takes them. They only
+// set a time, so the namespace does not grow.
+func (w *Writer) Flood(active *lab.Node, edits int) error {
+	const callers = 64 // Enough for one sync to cover many edits.
+	rpc := ipc.NewClient(active.RPCAddr, clientProtocol, w.options)
+	defer rpc.Close()
+	group, ctx := errgroup.WithContext(context.Background())
+	if err := mkdirs(ctx, rpc, w.root); err != nil {
+		return err
+	}
+	start := time.Now().UnixMilli()
+	for caller := range callers {
+		group.Go(func() error {
+			for i := caller; i < edits; i += callers {
+				if _, err := rpc.Call(ctx, "setTimes", wire.Message(nil).Text(1, w.root).Int(2, start+int64(i)).Int(3, -1)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

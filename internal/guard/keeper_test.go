@@ -52,16 +52,19 @@ func TestDeadlineSuspendsAndOnlyResumeContinues(t *testing.T) {
 	r.armAndLapse()
 }
 
-func TestSuspensionTurnsTheKernelTimerOff(t *testing.T) {
-	r := newRig(t, guard.Options{})
-	r.arm(far, guard.Acked)
-	r.send(order{Do: "arm", Target: r.victim.Identity, Deadline: 1})
-	r.expect(guard.Suspended, guard.Acked)
-	r.await(r.victim, process.Stopped)
-	r.send(order{Do: "arm", Target: r.victim.Identity, Deadline: clock.Now().Add(short)})
-	r.expect(guard.Acked)
-	time.Sleep(2 * short)
-	r.do("resume", guard.Refused) // Not GuardLost.
+func TestKernelTimerIsOffAfterSuspensionOrDisarming(t *testing.T) {
+	for name, end := range map[string]func(*rig){
+		"suspension": func(r *rig) { r.arm(-time.Second, guard.Suspended, guard.Acked) },
+		"disarming":  func(r *rig) { r.do("disarm", guard.Acked) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, guard.Options{})
+			due := r.armForTheKernel()
+			end(r)
+			r.until("the timer's instant to pass", func() bool { return clock.Now() > due.Add(short) })
+			r.do("resume", guard.Refused) // Not GuardLost.
+		})
+	}
 }
 
 func TestStraySIGCONTKills(t *testing.T) {

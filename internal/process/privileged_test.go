@@ -43,6 +43,12 @@ func TestWatchSeesTheFreezer(t *testing.T) {
 			expect(Stopped)
 			write(file, thaw)
 			expect(Running)
+
+			// Under v1 a frozen process cannot exit, like one stuck on a mount.
+			write(file, freeze)
+			expect(Stopped)
+			_ = c.Kill()
+			expect(Dying)
 		})
 	}
 }

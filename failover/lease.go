@@ -57,7 +57,6 @@ func (e WriterChecked) apply(m *Machine) {
 
 func (m *Machine) keepGuard() {
 	g, t := &m.guard, m.term
-	m.recoverOwnSlot()
 	wanted := t != nil && t.stage >= promoting
 	switch {
 	case g.disarmSeq != 0:
@@ -186,10 +185,11 @@ func (m *Machine) recoverOwnSlot() {
 		return
 	}
 	switch {
-	case d.own.State == Guarded && n.stopped && n.signalable:
-		// The kernel stopped it when the guard died.
+	case n.stopped && n.signalable:
+		// The kernel stopped it when the guard died. If the slot promises no guard,
+		// it may only be frozen, and counts as suspended once the new guard says so.
 		n.role, n.doubt = Active, d.own.Promoting
-		m.guard.suspended, m.guard.suspendedAt = true, m.now
+		m.guard.suspended, m.guard.suspendedAt = d.own.State == Guarded, m.now
 		m.arm(m.now, nil)
 	case d.own.State == Unguarded && d.own.Promoting && n.role != Active:
 		n.doubt = true

@@ -69,6 +69,7 @@ func (m *Machine) decide() Reason {
 	if !m.beat.joined {
 		return m.notJoined()
 	}
+	m.recoverOwnSlot()
 	m.resolveDoubt()
 	m.reviewTerm()
 	if m.down == nil && !m.nn.quiet() {

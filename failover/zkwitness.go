@@ -205,7 +205,8 @@ func (m *Machine) renewInZooKeeper(t *term) {
 // releaseOps undoes whatever the view shows as ours while we have no term. Only
 // a quiet NameNode's term is marked released, and only its breadcrumb removed.
 func (m *Machine) releaseOps() []Op {
-	view, quiet := m.zk.view, m.nn.quiet()
+	// Only our slot can tell whether an earlier daemon left a promotion on its way [11].
+	view, quiet := m.zk.view, m.nn.quiet() && (m.disk.recovered || !m.cfg.FileJournal)
 	if !quiet && (m.claims() || m.nn.role == "" && m.fault() == "") {
 		return nil
 	}

@@ -160,7 +160,7 @@ func (f *Follower) lookOnce(applied int64, c care, refresh func(*directory, int6
 	}
 	v := view{verdict: f.shared.judge(files, from), files: files, localMend: map[*directory][]*verified{}}
 	if v.problem = f.firstProblem(v.verdict, applied); v.problem != nil {
-		return v, nil
+		return v, nil //nolint:nilerr // The look succeeded; a Problem is what it found.
 	}
 	if len(f.shared.segments) > 0 {
 		f.reached = extent{f.shared.newest().FirstTxID, v.last}

@@ -1,7 +1,9 @@
 package sharededits
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -206,5 +208,56 @@ func TestFindMount(t *testing.T) {
 	}
 	if m, _ := findMount(table, "/mnt/shared2"); m.Type != "ext4" {
 		t.Errorf("got %+v", m)
+	}
+}
+
+// A NameNode that is adopted keeps running, and may roll at any moment.
+func TestRollingWriterIsNeverDisowned(t *testing.T) {
+	shared, local := editstest.NewDir(t), editstest.NewDir(t)
+	const segments = 150
+	begin := func(first int64) (files []*os.File) {
+		for _, d := range []editstest.Dir{shared, local} {
+			file, err := os.Create(d.Path(editstest.InProgressName(first)))
+			if err != nil {
+				t.Error(err)
+			}
+			files = append(files, file)
+		}
+		return files
+	}
+	files, done := begin(1), make(chan struct{})
+	go func() {
+		defer close(done)
+		for first := int64(1); first < 3*segments; first += 3 {
+			var errs []error
+			for _, file := range files {
+				_, err := file.Write(editstest.Closed(first, first+2))
+				errs = append(errs, err, file.Sync())
+			}
+			for _, file := range files {
+				finalized := filepath.Join(filepath.Dir(file.Name()), editstest.FinalizedName(first, first+2))
+				errs = append(errs, file.Close(), os.Rename(file.Name(), finalized))
+			}
+			if err := errors.Join(errs...); err != nil {
+				t.Error(err)
+			}
+			files = begin(first + 3)
+		}
+	}()
+	f := follow(t, shared, local)
+	for pid, writing := 0, true; writing; pid ^= os.Getpid() {
+		select {
+		case <-done:
+			writing = false
+		default:
+		}
+		if still, err := f.StillWriter(pid); !still && err == nil {
+			t.Errorf("StillWriter(%d) disowned the only writer", pid)
+		}
+		_, _ = f.Poll(0) // It may give up on files that keep moving, but must not be left confused.
+	}
+	wantPrepared(t, f, request(0), 3*segments)
+	for _, file := range files {
+		file.Close()
 	}
 }

@@ -286,7 +286,8 @@ func TestConfirm(t *testing.T) {
 func TestProblemNamesFileOffsetAndTxids(t *testing.T) {
 	d := editstest.NewDir(t)
 	d.WriteAt(d.InProgress(1, 10), editstest.Offset(1, 4)+30, []byte{9})
-	text := wantRefusal(t, follow(t, d), request(0), CodeDamaged).Error()
+	problem := wantRefusal(t, follow(t, d), request(0), CodeDamaged)
+	text := problem.Error()
 	for _, want := range []string{editstest.InProgressName(1), "offset 181", "txids 4-10", "checksum", "haadmin edits repair"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q lacks %q", text, want)

@@ -114,13 +114,13 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func wantProblem(t testing.TB, err error, code Code) *Problem {
+func wantProblem(t testing.TB, err error, code Code) Problem {
 	t.Helper()
 	var p *Problem
 	if !errors.As(err, &p) || p.Code != code || p.File == "" || p.Remedy == "" {
 		t.Fatalf("got %v, want a problem %s with a file and a remedy", err, code)
 	}
-	return p
+	return *p
 }
 
 func wantPrepared(t testing.TB, f *Follower, req Request, last int64) Prepared {
@@ -132,7 +132,7 @@ func wantPrepared(t testing.TB, f *Follower, req Request, last int64) Prepared {
 	return got
 }
 
-func wantRefusal(t testing.TB, f *Follower, req Request, code Code) *Problem {
+func wantRefusal(t testing.TB, f *Follower, req Request, code Code) Problem {
 	t.Helper()
 	_, err := f.Prepare(req)
 	return wantProblem(t, err, code)

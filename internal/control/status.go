@@ -1,6 +1,7 @@
 package control
 
 import (
+	"maps"
 	"time"
 
 	"zkfc/failover"
@@ -143,5 +144,28 @@ func (p Policy) At(now time.Time) Policy {
 	if p.Paused != nil && !p.Paused.Until.IsZero() && !now.Before(p.Paused.Until) {
 		p.Paused = nil
 	}
+	return p
+}
+
+// Changed returns the policy after a change that by asked for.
+func (p Policy) Changed(change PolicyChange, by string, now time.Time) Policy {
+	p = p.At(now)
+	hold := Hold{By: by, Reason: change.Reason, Since: now}
+	drained := map[string]Hold{}
+	maps.Copy(drained, p.Drained)
+	switch {
+	case change.Node != "" && change.Hold:
+		drained[change.Node] = hold
+	case change.Node != "":
+		delete(drained, change.Node)
+	case change.Hold:
+		if change.For > 0 {
+			hold.Until = now.Add(change.For)
+		}
+		p.Paused = &hold
+	default:
+		p.Paused = nil
+	}
+	p.Drained = drained
 	return p
 }

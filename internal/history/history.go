@@ -32,11 +32,19 @@ func Read(ctx context.Context, session *zookeeper.Session, dir string) ([]contro
 	if err != nil {
 		return nil, err
 	}
-	entries, err := failover.Decode[[]control.Entry](data)
+	entries, err := Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path.Join(dir, Znode), err)
 	}
 	return entries, nil
+}
+
+// Decode reads the znode's data; none is an empty history.
+func Decode(data []byte) ([]control.Entry, error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	return failover.Decode[[]control.Entry](data)
 }
 
 // Merge adds entries to a history. Adding one twice changes nothing, so a write

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"zkfc/internal/daemon"
+	"zkfc/internal/guard"
+	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/logging"
+	"zkfc/internal/prompt"
+	"zkfc/internal/version"
+)
+
+// control is the daemon: the guard's child.
+func control(options conf.Options) error {
+	// The handlers stay until the process ends: a second SIGTERM must not cut a handover short.
+	stop, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE) // A closed terminal or log pipe is no reason to fail over.
+	go func() { <-signals; cancel() }()
+
+	local, err := loadLocal(options)
+	if err != nil {
+		return err
+	}
+	log, flush := logging.New(os.Stderr, local.LogLevel, local.LogJSON)
+	defer flush()
+	log = log.With("node", local.Self.ID)
+	controller, err := daemon.New(local, log)
+	if err != nil {
+		return err
+	}
+	defer controller.Close()
+	guardClient, err := guard.Connect(daemon.GuardOptions(local))
+	if err != nil {
+		return err
+	}
+	log.Info("starting", "version", version.Version, "nameservice", local.Nameservice.ID, "lease", local.Lease.Duration)
+	return controller.Run(stop, guardClient)
+}
+
+func format(options conf.Options, flags []string) error {
+	force, interactive := false, true
+	for _, flag := range flags {
+		switch flag {
+		case "-force":
+			force = true
+		case "-nonInteractive":
+			interactive = false
+		default:
+			return badArgument(flag)
+		}
+	}
+	local, err := loadLocal(options)
+	if err != nil {
+		return err
+	}
+	log, flush := logging.New(os.Stderr, local.LogLevel, local.LogJSON)
+	defer flush()
+	return daemon.Format(context.Background(), local, log, force, func(question string) bool {
+		return interactive && prompt.Confirm(os.Stdin, os.Stderr, question)
+	})
+}
+
+func check(options conf.Options, _ []string) int {
+	_, err := loadLocal(options)
+	return report(err)
+}

@@ -1,0 +1,96 @@
+// Command zkfc is the failover controller that runs beside each HDFS NameNode.
+// It replaces Apache's hdfs zkfc.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"zkfc/internal/daemon"
+	"zkfc/internal/guard"
+	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/settings"
+	"zkfc/internal/version"
+)
+
+const usage = `Usage: hdfs zkfc [ -formatZK [-force] [-nonInteractive] ]
+       zkfc [generic options] [COMMAND]
+
+With no command, control this host's NameNode until SIGTERM, which hands over first.
+
+  -formatZK          Create this nameservice's znode.
+    -force           Wipe an existing one without asking, even a live election.
+    -nonInteractive  Fail rather than ask.
+  check [--json]     Validate this node's configuration, without the network.
+  --version          Print the version.
+
+Generic options, which come first:
+  --config DIR       The configuration directory (default: $HADOOP_CONF_DIR).
+  -conf FILE         One more configuration file.
+  -D KEY=VALUE       One more setting.
+`
+
+// Apache's exit codes, by cause. Anything else is 1.
+var exitCodes = []struct {
+	cause error
+	code  int
+}{
+	{daemon.ErrDeclined, 2},
+	{daemon.ErrNotFormatted, 3},
+	{daemon.ErrFencing, 4},
+	{settings.ErrAutomaticFailoverOff, 5},
+	{daemon.ErrUnreachable, 6},
+}
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	options, args, err := conf.ParseArgs(args)
+	switch {
+	case err != nil:
+		return report(err)
+	case len(args) == 0:
+		code, err := guard.Supervise(func() int { return report(control(options)) })
+		return max(code, report(err))
+	case args[0] == "-formatZK":
+		return report(format(options, args[1:]))
+	case args[0] == "check":
+		return check(options, args[1:])
+	case len(args) == 1 && slices.Contains([]string{"-h", "-help", "--help", "help"}, args[0]):
+		fmt.Print(usage)
+		return 0
+	case len(args) == 1 && slices.Contains([]string{"--version", "version"}, args[0]):
+		fmt.Println("zkfc", version.Version)
+		return 0
+	}
+	return report(badArgument(args[0]))
+}
+
+func badArgument(argument string) error {
+	return fmt.Errorf("bad argument %q\n\n%s", argument, usage)
+}
+
+// report prints an error, and returns the exit code for it.
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "zkfc:", err)
+	for _, exit := range exitCodes {
+		if errors.Is(err, exit.cause) {
+			return exit.code
+		}
+	}
+	return 1
+}
+
+func loadLocal(options conf.Options) (*settings.Local, error) {
+	cluster, err := settings.Load(options)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Local(context.Background(), nil)
+}

@@ -1,0 +1,60 @@
+package daemon
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// worthCatchingUp is the backlog whose replay would be felt, at some tens of milliseconds.
+	worthCatchingUp = 25_000
+	catchUpRoll     = 2 * time.Second
+	catchUpPoll     = 50 * time.Millisecond
+)
+
+// catchUp lets the standby load a large backlog before the active stops. No call makes
+// it tail, so this keeps rolling the log until its own timer does, and takes what it can get.
+func (d *Daemon) catchUp(ctx context.Context, active *peer, budget time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	var rolledAt time.Time
+	var segment, previousSegment int64
+	for {
+		call, cancelCall := context.WithTimeout(ctx, time.Second)
+		written, err := active.namenode.TransactionID(call)
+		cancelCall()
+		if err != nil {
+			return // An active that does not answer is a reason to hurry.
+		}
+		applied, err := d.inspector.readTxid(ctx)
+		if err != nil || written-applied < worthCatchingUp || (previousSegment != 0 && applied >= previousSegment-1) {
+			return
+		}
+		if time.Since(rolledAt) >= catchUpRoll && written > segment {
+			if rolledAt.IsZero() {
+				d.log.Info("letting the NameNode catch up before the handover", "code", "catching-up", "backlog", written-applied)
+			}
+			rolledAt, previousSegment = time.Now(), segment
+			if segment, err = active.namenode.RollEdits(ctx); err != nil {
+				return
+			}
+		}
+		if !pause(ctx, catchUpPoll, nil) {
+			return
+		}
+	}
+}
+
+// boundBacklog rolls the active's log when much has been written, since a standby loads only finished segments.
+func (i *inspector) boundBacklog(ctx context.Context, active *peer, applied, written int64) {
+	limit := i.d.local.Edits.RollBacklog
+	if limit == 0 || written-max(applied, i.rolledAt) < limit {
+		return
+	}
+	i.rolledAt = written // Also after a failure, as in safe mode: once per limit is enough.
+	if _, err := active.namenode.RollEdits(ctx); err != nil {
+		i.d.log.Warn("could not roll the edit log of "+active.node.ID, "error", err)
+		return
+	}
+	i.d.log.Info("rolled the edit log of "+active.node.ID+" to bound the backlog", "code", "rolled", "backlog", written-applied)
+}

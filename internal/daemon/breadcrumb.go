@@ -1,0 +1,68 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"zkfc/failover"
+	"zkfc/internal/hadoop/ha"
+	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/zookeeper"
+)
+
+// RepairBreadcrumb removes a breadcrumb that names no usable node. What it stood
+// for is checked directly instead: that no NameNode, at any address, is active.
+func (d *Daemon) RepairBreadcrumb(ctx context.Context, by string) (string, error) {
+	session, err := d.zk.current()
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := d.timeouts().CLICheck.Context(ctx)
+	defer cancel()
+	znode := path.Join(d.zk.dir, failover.CrumbZnode)
+	data, stat, err := session.Get(ctx, znode)
+	if errors.Is(err, zookeeper.ErrNoNode) {
+		return "There is no breadcrumb, and none is needed.", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	nodes := &nodeInfos{d: d}
+	crumb := nodes.examine(ctx, data)
+	if crumb.Problem == "" {
+		return fmt.Sprintf("The breadcrumb is sound and names %s; nothing was changed.", crumb.Node), nil
+	}
+	for _, node := range d.local.Nameservice.Nodes {
+		if err := d.mustNotBeActive(ctx, d.connector.Service(node, ha.ServiceProtocol), true); err != nil {
+			return "", fmt.Errorf("the breadcrumb was left alone, because %s %w", node.ID, err)
+		}
+	}
+	if info, _, _ := nodes.parse(data); info.Hostname != "" {
+		// An old address is expected to be dead; only an answer can speak against the repair.
+		old := ipc.NewClient(addressOf(info).String(), ha.ServiceProtocol, d.connector.ClientOptions(d.local.Self))
+		if err := d.mustNotBeActive(ctx, old, false); err != nil {
+			return "", fmt.Errorf("the breadcrumb was left alone, because the NameNode at its old address %q %w", addressOf(info), err)
+		}
+	}
+	if _, err := session.Multi(ctx, zookeeper.Delete(znode, stat.Version)); err != nil {
+		return "", err
+	}
+	d.log.Warn("removed the breadcrumb, which "+crumb.Problem, "code", "breadcrumb-repaired", "by", by)
+	return fmt.Sprintf("Removed the breadcrumb, which %s. No NameNode is active; the election goes on.", crumb.Problem), nil
+}
+
+func (d *Daemon) mustNotBeActive(ctx context.Context, client *ipc.Client, mustAnswer bool) error {
+	defer client.Close()
+	ctx, cancel := d.timeouts().GracefulFence.Context(ctx)
+	defer cancel()
+	status, err := ha.NewService(client).GetServiceStatus(ctx)
+	switch {
+	case err == nil && status.State == ha.Active:
+		return errors.New("is active; demote or stop it first")
+	case err != nil && mustAnswer && !ipc.IsRefused(err):
+		return fmt.Errorf("does not answer and so may be active: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"zkfc/failover"
+	"zkfc/internal/hadoop/ipc"
+	"zkfc/sharededits"
+)
+
+const (
+	followInterval = 500 * time.Millisecond
+	// storageRecheck bounds the last look at the NameNode's storage before promotion.
+	storageRecheck = 250 * time.Millisecond
+)
+
+var errRepairNotAllowed = errors.New("the term is not held yet")
+
+// editsWorker runs the Follower on one goroutine, which a hung mount may hold for good.
+type editsWorker struct {
+	d        *Daemon
+	follower *sharededits.Follower
+	jobs     chan func()
+	wake     chan struct{}
+
+	announced int64  // The newest segment that a peer has told of; only the ZooKeeper watch uses it.
+	complaint string // The last failure logged.
+}
+
+func newEditsWorker(d *Daemon) *editsWorker {
+	return &editsWorker{
+		d: d, follower: sharededits.NewFollower(d.local.Journal.Dir, d.local.Edits.EditsDirs),
+		jobs: make(chan func()), wake: make(chan struct{}, 1),
+	}
+}
+
+func (w *editsWorker) run(ctx context.Context) {
+	defer w.follower.Close()
+	ticker := time.NewTicker(followInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case job := <-w.jobs:
+			job()
+		case <-ticker.C:
+			w.follow()
+		case <-w.wake:
+			w.follow()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// noteSegments looks at once at a segment that a peer has begun, to recall its NFS delegation while that peer lives.
+func (w *editsWorker) noteSegments(view failover.View) {
+	for node, member := range view.Members {
+		if node != w.d.config.Node && member.Value.Segment > w.announced {
+			w.announced = member.Value.Segment
+			nudge(w.wake)
+		}
+	}
+}
+
+// onWorker runs a job there, and gives up waiting when ctx ends.
+func onWorker[T any](ctx context.Context, w *editsWorker, job func() (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	select {
+	case w.jobs <- func() { value, err := job(); done <- result{value, err} }:
+	case <-ctx.Done():
+	}
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+		var none T
+		return none, fmt.Errorf("the shared directory did not answer: %w", ipc.Explain(ctx, ctx.Err()))
+	}
+}
+
+func (w *editsWorker) poll(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
+	_, _ = onWorker(ctx, w, func() (any, error) { w.follow(); return nil, nil }) // A hung mount shows through the slots.
+}
+
+func (w *editsWorker) follow() {
+	applied := sharededits.UnknownTxID
+	if f := w.d.inspector.current(); f.txidKnown && f.role != "" {
+		applied = f.txid
+	}
+	status, err := w.follower.Poll(applied)
+	if w.complain(errors.Join(err, status.RecallErr)); err != nil {
+		return
+	}
+	w.d.inspector.update(func(f *facts) {
+		damage := failover.Reason{}
+		if status.Problem != nil {
+			damage = reasonOf(status.Problem)
+		}
+		if damage.Code != f.damage.Code && !damage.None() {
+			w.d.log.Error(damage.Sentence, "code", damage.Code)
+		}
+		f.lastTxid, f.segment, f.damage = status.LastTxID, status.SegmentFirstTxID, damage
+	})
+}
+
+func (w *editsWorker) complain(err error) {
+	complaint := ""
+	if err != nil {
+		complaint = err.Error()
+	}
+	if complaint != w.complaint && err != nil {
+		w.d.log.Warn("following the shared edits failed", "error", err)
+	}
+	w.complaint = complaint
+}
+
+func reasonOf(err error) failover.Reason {
+	var problem *sharededits.Problem
+	if !errors.As(err, &problem) {
+		return failover.Because(failover.CodeSharedDirLost, "the shared edits cannot be verified: %v", err)
+	}
+	code := failover.CodeEditsDamaged
+	switch problem.Code {
+	case sharededits.CodeUnformatted:
+		code = failover.CodeSharedDirLost
+	case sharededits.CodeStillWriting:
+		code = failover.CodeEditsGrowing
+	case sharededits.CodeLocalDiverged, sharededits.CodeLocalDamaged, sharededits.CodeNameNodeAhead:
+		code = failover.CodeEditsDiverged
+	}
+	return failover.Reason{Code: code, Sentence: problem.Error()}
+}
+
+func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) failover.EditsPrepared {
+	ctx, cancel := w.d.timeouts().NewActive.Context(ctx)
+	defer cancel()
+	storage := make(chan failover.Reason, 1)
+	go func() { storage <- w.d.inspector.checkSharedDirInUse(ctx, storageRecheck) }()
+	f := w.d.inspector.current()
+	result := failover.EditsPrepared{Term: a.Term, Applied: f.txid}
+	if !f.txidKnown || f.identity == nil {
+		result.Blocker = failover.Because(failover.CodeUnchecked, "the NameNode has just restarted")
+		return result
+	}
+	request := sharededits.Request{
+		Applied: f.txid, Epoch: int64(a.Epoch), Settle: a.Settle,
+		Identity: sharededits.Identity{
+			NamespaceID: f.identity.NamespaceID, ClusterID: f.identity.ClusterID,
+			BlockPoolID: f.identity.BlockPoolID, LayoutVersion: f.identity.LayoutVersion,
+		},
+		StillMine: func() error {
+			if !a.MayRepair {
+				return errRepairNotAllowed
+			}
+			return errors.Join(ctx.Err(), w.d.slots.stillHighest(a.Epoch))
+		},
+	}
+	prepared, err := onWorker(ctx, w, func() (sharededits.Prepared, error) { return w.follower.Prepare(request) })
+	for _, repair := range prepared.Repairs {
+		w.d.log.Warn("repaired the shared edits: "+repair.String(), "code", "edits-repaired")
+	}
+	switch {
+	case errors.Is(err, errRepairNotAllowed):
+		result.NeedsRepair = true
+	case err != nil:
+		result.Blocker = reasonOf(err)
+	default:
+		result.LastTxid, result.Blocker = prepared.LastTxID, <-storage
+	}
+	return result
+}
+
+func (w *editsWorker) confirm(ctx context.Context, a failover.ConfirmReplay) failover.ReplayConfirmed {
+	_, err := onWorker(ctx, w, func() (any, error) { return nil, w.follower.Confirm(a.LastTxid) })
+	nudge(w.wake) // Standbys are to hear of the new segment.
+	var problem *sharededits.Problem
+	switch {
+	case err == nil:
+		return failover.ReplayConfirmed{Term: a.Term, Outcome: failover.Done}
+	case errors.As(err, &problem):
+		return failover.ReplayConfirmed{Term: a.Term, Outcome: failover.Refused, Problem: err.Error()}
+	}
+	return failover.ReplayConfirmed{Term: a.Term, Outcome: failover.Unknown, Problem: err.Error()}
+}
+
+func (w *editsWorker) checkWriter(ctx context.Context, a failover.CheckWriter) failover.WriterChecked {
+	still, err := onWorker(ctx, w, func() (bool, error) {
+		still, err := w.follower.StillWriter(identityOf(a.Process).PID)
+		w.complain(err)
+		return still, err
+	})
+	switch {
+	case err != nil:
+		return failover.WriterChecked{Outcome: failover.Unknown}
+	case still:
+		return failover.WriterChecked{Outcome: failover.Done}
+	}
+	return failover.WriterChecked{Outcome: failover.Refused}
+}

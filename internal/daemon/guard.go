@@ -1,0 +1,78 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"zkfc/failover"
+	"zkfc/internal/guard"
+	"zkfc/internal/process"
+	"zkfc/internal/settings"
+)
+
+// The machine knows a process only as a name.
+const processName = "%d:%d"
+
+func nameOf(id process.Identity) string { return fmt.Sprintf(processName, id.PID, id.StartTime) }
+
+func identityOf(name string) (id process.Identity) {
+	_, _ = fmt.Sscanf(name, processName, &id.PID, &id.StartTime) // The empty name is the zero Identity.
+	return id
+}
+
+// inherit continues the term of a daemon that the guard has replaced.
+func (d *Daemon) inherit() {
+	inherited := d.guard.Inherited()
+	if inherited.Restarts > 0 {
+		d.log.Warn("the guard has restarted the daemon", "code", "daemon-restarted", "cause", inherited.Cause)
+	}
+	if !inherited.Armed() {
+		return
+	}
+	tenure, err := failover.Decode[*failover.Tenure](inherited.Memo)
+	if err != nil {
+		d.log.Warn("the last daemon's term cannot be continued; bidding for a new one", "error", err)
+	}
+	d.post(failover.GuardInherited{
+		Process: nameOf(inherited.Target), Deadline: inherited.Deadline, Suspended: inherited.Suspended, Tenure: tenure,
+	})
+	d.namenode.inherit(inherited.Target)
+}
+
+func (d *Daemon) relayGuard(ctx context.Context) {
+	for {
+		select {
+		case event := <-d.guard.Events():
+			d.relayGuardEvent(event)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (d *Daemon) relayGuardEvent(event guard.Event) {
+	switch event.Kind {
+	case guard.Acked:
+		d.post(failover.GuardAnswered{Seq: event.Seq})
+	case guard.Refused:
+		d.log.Warn("the guard refused a request", "error", event.Err)
+		d.post(failover.GuardAnswered{Seq: event.Seq, Problem: event.Err.Error()})
+	case guard.Suspended:
+		d.post(failover.GuardSuspended{})
+	case guard.Killed:
+		d.log.Error("the guard killed the NameNode, which something had continued without a lease", "code", "stray-sigcont")
+	case guard.TargetGone:
+		d.post(failover.NameNodeExited{Process: nameOf(event.Target)})
+	case guard.GuardLost:
+		d.log.Warn("the guard is gone; handing over and exiting", "code", "guard-lost", "error", event.Err)
+		d.post(failover.Shutdown{})
+	}
+}
+
+// GuardOptions has each process replace the other, should it hang, before the
+// lease is out. The floor keeps a busy host from passing for a hung daemon.
+func GuardOptions(local *settings.Local) guard.Options {
+	patience := max(local.Lease.Duration/2, time.Second)
+	return guard.Options{HangTimeout: patience, AnswerTimeout: patience}
+}

@@ -50,10 +50,10 @@ func (m *Machine) claims() bool {
 	switch {
 	case m.nn.quiet():
 		return t != nil
-	case m.guard.suspended:
-		return t != nil && (!t.held() || m.now < t.deadline)
-	case t == nil && m.nn.role == "":
+	case t == nil && (m.nn.role == "" || m.guard.suspended):
 		return m.now < m.started.Add(m.cfg.Lease) // A restarted daemon may be about to adopt it.
+	case m.guard.suspended:
+		return !t.held() || m.now < t.deadline
 	case t == nil:
 		return m.now >= m.campaign.retryAt && m.fault() == ""
 	}

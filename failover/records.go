@@ -68,6 +68,9 @@ type Slot struct {
 	// Instance and Counter make every write differ from every other.
 	Instance string `json:"instance"`
 	Counter  uint64 `json:"counter"`
+	// Renewal is the Counter of the last write that could extend a lease. Other writes
+	// only show that the mount works, and keep no successor waiting.
+	Renewal uint64 `json:"renewal,omitempty"`
 }
 
 type envelope[T any] struct {

@@ -21,7 +21,8 @@ type sharedDir struct {
 	writing  *Slot
 	renewing *term // The held term that the write in flight would renew.
 
-	written     Slot // Without its counter.
+	written     Slot // Without its counters.
+	renewal     uint64
 	writeSentAt Instant
 	okAt        Instant // When a write and read last completed.
 	problem     string
@@ -79,10 +80,12 @@ func (m *Machine) keepSlot() {
 	case known && (slot != d.written || m.due(d.writeSentAt.Add(m.cfg.Interval()))):
 		// Standbys write too: that is how the active learns that their mount works when its own does not.
 		slot.Counter = m.nextSerial()
-		d.writing, d.writeSentAt = &slot, m.now
 		if m.term != nil && m.term.held() {
-			d.renewing = m.term
+			d.renewing, d.renewal = m.term, slot.Counter
 		}
+		write := slot
+		write.Renewal = d.renewal
+		d.writing, d.writeSentAt = &write, m.now
 	case m.term != nil && m.term.held() && known:
 		return
 	case d.read && !m.due(d.sentAt.Add(m.readPause())):
@@ -115,7 +118,7 @@ func (e SlotsSynced) apply(m *Machine) {
 	}
 	wrote := *d.writing
 	d.written, d.okAt = wrote, m.now
-	d.written.Counter = 0
+	d.written.Counter, d.written.Renewal = 0, 0
 	if t := d.renewing; t != nil && m.noSlot(func(s Slot) bool { return s.Barred > t.Epoch }) {
 		m.renewed(t, d.sentAt)
 	}
@@ -139,6 +142,7 @@ func (m *Machine) noteSlots(slots map[string]SlotReading) {
 		if node == m.cfg.Node {
 			continue
 		}
+		reading.Slot.Counter = 0
 		sighting, seen := d.others[node]
 		if !seen || sighting.SlotReading != reading {
 			sighting = slotSighting{reading, m.now}

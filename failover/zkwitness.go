@@ -13,6 +13,7 @@ type zooKeeper struct {
 	sentAt   Instant
 	finished func(sent Instant, result Committed)
 	retryAt  Instant
+	newView  bool // One has come since that commit was sent.
 }
 
 func (e ZooKeeperSeen) apply(m *Machine) {
@@ -23,7 +24,7 @@ func (e ZooKeeperSeen) apply(m *Machine) {
 	if e.Session != z.session {
 		m.beat.sentAt, m.beat.lastOK = 0, 0
 	}
-	z.session, z.view, z.retryAt = e.Session, e.View, 0
+	z.session, z.view, z.retryAt, z.newView = e.Session, e.View, 0, true
 	if crumb := e.View.Crumb; crumb != nil {
 		z.lastHolder = crumb.Value.Node
 	}
@@ -39,9 +40,16 @@ func (e Committed) apply(m *Machine) {
 	case z.pending:
 		z.pending = 0
 		if e.Outcome != Done {
-			z.retryAt = z.sentAt.Add(retryPause)
+			z.awaitView()
 		}
 		z.finished(z.sentAt, e)
+	}
+}
+
+// awaitView holds back the next commit, which on the same view would only be refused.
+func (z *zooKeeper) awaitView() {
+	if !z.newView {
+		z.retryAt = z.sentAt.Add(retryPause)
 	}
 }
 
@@ -51,7 +59,7 @@ func (m *Machine) canCommit() bool {
 
 func (m *Machine) commit(ops []Op, finished func(sent Instant, result Committed)) {
 	z := &m.zk
-	z.pending, z.sentAt, z.finished = m.nextSerial(), m.now, finished
+	z.pending, z.sentAt, z.finished, z.newView = m.nextSerial(), m.now, finished, false
 	m.do(Commit{z.pending, z.session, ops})
 }
 
@@ -87,6 +95,9 @@ func (m *Machine) takeLock(t *term) {
 		}
 		if result.Outcome != Done {
 			m.withdraw(Because(CodeOutbid, "the lock could not be taken"))
+			if result.Outcome == Refused {
+				m.campaign.retryAt = 0 // It may only have crossed a renewal; the next view tells.
+			}
 			return
 		}
 		t.Witness = result.Stats[TermZnode]
@@ -231,7 +242,6 @@ func (m *Machine) releaseOps() []Op {
 
 func (m *Machine) releaseInZooKeeper() {
 	if ops := m.releaseOps(); ops != nil {
-		// The next view ends the pause; until then the same ops would only be refused.
-		m.commit(ops, func(sent Instant, _ Committed) { m.zk.retryAt = sent.Add(retryPause) })
+		m.commit(ops, func(Instant, Committed) { m.zk.awaitView() })
 	}
 }

@@ -90,7 +90,7 @@ function ownCard(s) {
 function peerCard(s, peer) {
   let line = "No heartbeat: its controller is down, cut off, or Apache's.";
   if (peer.heartbeat) line = "Its controller's heartbeats arrive.";
-  const link = /^https?:\/\//.test(peer.url) && Object.assign(el("a", "", "Open its status page"), { href: peer.url });
+  const link = /^(https?:)?\/\//.test(peer.url) && Object.assign(el("a", "", "Open its status page"), { href: peer.url });
   return el("div", "card",
     el("h3", "", peer.node, ...rolePills(s, peer.node, peer.heartbeat ? peer.role : "", peer.heartbeat && peer.ready)),
     el("p", "soft", line), link && el("p", "", link));

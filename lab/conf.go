@@ -141,7 +141,7 @@ func (c *Cluster) writeConf() error {
 		}
 	}
 	for _, d := range slices.Concat(c.JournalNodes, c.DataNodes) {
-		if err := WriteConfDir(d.ConfDir, merge(c.base, d.conf, c.overrides)); err != nil {
+		if err := WriteConfDir(d.ConfDir, merge(c.base, c.overrides, d.conf)); err != nil {
 			return err
 		}
 	}

@@ -148,3 +148,21 @@ func (n *Node) pidInRole(role string) int {
 	}
 	return 0
 }
+
+// ControllerResident sums the resident bytes of the controller's processes.
+// Pages that they share count once for each.
+func (n *Node) ControllerResident() (int64, error) {
+	var total int64
+	for _, pid := range n.ControllerPids() {
+		text, err := proc.StatusField(pid, "VmRSS")
+		if err != nil {
+			continue // It has just exited.
+		}
+		var kib int64
+		if _, err := fmt.Sscanf(text, "%d kB", &kib); err != nil {
+			return 0, fmt.Errorf("the VmRSS of %d is %q: %w", pid, text, err)
+		}
+		total += kib << 10
+	}
+	return total, nil
+}

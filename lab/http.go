@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -53,4 +54,17 @@ func (n *Node) JMX(bean, attribute string, into any) error {
 		return fmt.Errorf("%s has no bean %s yet", n.Name, bean)
 	}
 	return json.Unmarshal(answer.Beans[0][attribute], into)
+}
+
+// Ready returns nil if our controller says that it could take over now, and
+// otherwise its reason.
+func (n *Node) Ready() error {
+	var status struct {
+		Ready           bool
+		Reason, Unready struct{ Sentence string }
+	}
+	if err := n.Status(&status); err != nil || status.Ready {
+		return err
+	}
+	return fmt.Errorf("%s is not ready: %s", n.Name, cmp.Or(status.Unready.Sentence, status.Reason.Sentence))
 }

@@ -53,7 +53,6 @@ func (c *Cluster) describeKerberos(httpSecret string) {
 	service, web := c.KDC.Principal(Superuser+"/_HOST"), c.KDC.Principal("HTTP/_HOST")
 	maps.Copy(c.base, Conf{
 		"hadoop.security.authentication":                   "kerberos",
-		"hadoop.security.authorization":                    "true",
 		"hadoop.rpc.protection":                            c.Options.Protection,
 		"hadoop.http.authentication.signature.secret.file": httpSecret,
 		"dfs.block.access.token.enable":                    "true",
@@ -69,10 +68,12 @@ func (c *Cluster) describeKerberos(httpSecret string) {
 	for _, d := range c.JournalNodes {
 		maps.Copy(d.conf, Conf{
 			"dfs.journalnode.kerberos.internal.spnego.principal": web,
-			"hadoop.http.filter.initializers":                    "org.apache.hadoop.security.AuthenticationFilterInitializer",
-			"hadoop.http.authentication.type":                    "kerberos",
-			"hadoop.http.authentication.kerberos.principal":      web,
-			"hadoop.http.authentication.kerberos.keytab":         c.Keytab,
+			// It would compare the principal with the source address, which on loopback is not the node's.
+			"hadoop.security.authorization":                 "false",
+			"hadoop.http.filter.initializers":               "org.apache.hadoop.security.AuthenticationFilterInitializer",
+			"hadoop.http.authentication.type":               "kerberos",
+			"hadoop.http.authentication.kerberos.principal": web,
+			"hadoop.http.authentication.kerberos.keytab":    c.Keytab,
 		})
 	}
 }

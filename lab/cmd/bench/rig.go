@@ -1,0 +1,212 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"zkfc/internal/hadoop/ha"
+	"zkfc/internal/hadoop/ipc"
+	"zkfc/lab"
+	"zkfc/lab/proc"
+	"zkfc/lab/writer"
+)
+
+// floor is the contender that has no controller.
+const floor = "floor"
+
+// Handovers there and back, without controllers, that warm the NameNodes' JVMs.
+const (
+	firstWarmUp = 20
+	eachWarmUp  = 3
+)
+
+// tuned holds each side's quickest settings that ride out a 3 s garbage
+// collection. That pauses no controller and stops no process, so it bounds only
+// the health check's timeout.
+var tuned = map[lab.Controller]lab.Conf{
+	lab.Apache: lab.ApacheTuned,
+	lab.Ours: {
+		"ha.zookeeper.session-timeout.ms":  "4000",
+		"ha.health-monitor.rpc-timeout.ms": "4000",
+		"ha.health-monitor.stall-timeout":  "500ms",
+		"ha.lease.duration":                "500ms",
+	},
+}
+
+// rig is a cluster on which the same node always fails. The survivor's JVM thus
+// lives throughout, and is equally warm for every contender.
+type rig struct {
+	cluster          *lab.Cluster
+	victim, survivor *lab.Node
+	options          ipc.ClientOptions
+	services         map[*lab.Node]*ipc.Client
+}
+
+func newRig(journal string, kerberos, isolated bool) (*rig, error) {
+	options := lab.Options{
+		Controller: lab.None, Kerberos: kerberos, Isolated: isolated,
+		StockJVMs: true, NameNodeFlags: strings.Fields(*jvmFlags),
+	}
+	options.ZooKeeper.Size = 3
+	if journal == "qjm" {
+		options.JournalNodes = 1
+	}
+	c, err := lab.Start(options)
+	if err != nil {
+		return nil, err
+	}
+	r := &rig{cluster: c, victim: c.Nodes[0], survivor: c.Nodes[1], services: map[*lab.Node]*ipc.Client{}}
+	if r.options, err = writer.ClientOptions(c); err == nil {
+		r.redial()
+		err = r.warm(firstWarmUp)
+	}
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// redial drops connections that a lost host may have left half open.
+func (r *rig) redial() {
+	for _, n := range r.cluster.Nodes {
+		if old := r.services[n]; old != nil {
+			old.Close()
+		}
+		r.services[n] = ipc.NewClient(n.ServiceAddr, ha.ServiceProtocol, r.options)
+	}
+}
+
+func (r *rig) close() {
+	for _, client := range r.services {
+		client.Close()
+	}
+	r.cluster.Close()
+}
+
+func (r *rig) call(n *lab.Node, method func(ha.Service, context.Context, ha.Source) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), proc.Patience)
+	defer cancel()
+	return method(ha.NewService(r.services[n]), ctx, ha.ByZKFC)
+}
+
+func (r *rig) promote(n *lab.Node) error { return r.call(n, ha.Service.TransitionToActive) }
+func (r *rig) demote(n *lab.Node) error  { return r.call(n, ha.Service.TransitionToStandby) }
+
+// warm takes both NameNodes through writes and transitions, and leaves them standby.
+func (r *rig) warm(rounds int) error {
+	w, err := writer.Start(r.cluster)
+	if err != nil {
+		return err
+	}
+	defer w.Stop()
+	for range rounds {
+		for _, n := range r.cluster.Nodes {
+			if err := r.promote(n); err != nil {
+				return err
+			}
+			if _, err := w.WaitAck(n, time.Now()); err != nil {
+				return err
+			}
+			if err := r.demote(n); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// install makes the victim active under the contender, and the survivor ready.
+func (r *rig) install(s *Sample) error {
+	if s.Contender == floor {
+		return r.promote(r.victim)
+	}
+	kind := lab.Controller(s.Contender)
+	conf := lab.Conf{}
+	if s.Settings == "tuned" {
+		maps.Copy(conf, tuned[kind])
+	}
+	if kind == lab.Ours {
+		maps.Copy(conf, oursConf)
+	}
+	if err := r.forgetElections(); err != nil {
+		return err
+	}
+	// The NameNodes never see these settings: they have read theirs already.
+	defer func() {
+		for _, n := range r.cluster.Nodes {
+			_ = lab.WriteConfDir(n.ConfDir, n.Conf())
+		}
+	}()
+	for _, n := range r.cluster.Nodes {
+		all := n.Conf()
+		maps.Copy(all, conf)
+		if err := lab.WriteConfDir(n.ConfDir, all); err != nil {
+			return err
+		}
+	}
+	if err := r.victim.StartController(kind); err != nil {
+		return err
+	}
+	if err := r.victim.WaitState(lab.Active); err != nil {
+		return err
+	}
+	return r.startStandby(kind)
+}
+
+func (r *rig) startStandby(kind lab.Controller) error {
+	ready, logged := r.survivor.Ready, len(r.survivor.ControllerLog())
+	if kind == lab.Apache {
+		ready = func() error {
+			if !strings.Contains(r.survivor.ControllerLog()[logged:], "to standby state") {
+				return errors.New("it has not joined the election")
+			}
+			return nil
+		}
+	}
+	if err := r.survivor.StartController(kind); err != nil {
+		return err
+	}
+	return proc.WaitFor("the standby's controller", proc.Patience, ready)
+}
+
+// forgetElections spares a contender the locks and leases of the one before.
+func (r *rig) forgetElections() error {
+	formatter := lab.Apache
+	if slices.Contains(contenders.values(), string(lab.Ours)) {
+		formatter = lab.Ours // It starts sooner.
+	}
+	if r.victim.SharedDir != "" {
+		if err := os.RemoveAll(filepath.Join(r.victim.SharedDir, "zkfc")); err != nil {
+			return err
+		}
+	}
+	return r.victim.ZKFC(formatter, "", "-formatZK", "-force").Err
+}
+
+// reset leaves two standbys and no controller.
+func (r *rig) reset(victimFailed bool) error {
+	if victimFailed {
+		r.victim.KillNameNode()
+	}
+	r.victim.KillController()
+	if err := r.survivor.StopController(); err != nil {
+		return err
+	}
+	if err := r.demote(r.survivor); err != nil {
+		return err
+	}
+	if r.cluster.Options.Isolated {
+		if err := r.victim.Heal(); err != nil {
+			return err
+		}
+	}
+	r.redial()
+	return r.victim.StartNameNode()
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"syscall"
@@ -92,6 +93,8 @@ func (r *rig) inject(s *Sample) (err error) {
 		err = r.victim.SignalNameNode(syscall.SIGKILL)
 	case s.Row == "freeze":
 		err = r.victim.FreezeNameNode()
+	case s.Row == "lost" && s.Contender == floor: // LoseHost would wait for the JVM to die.
+		err = errors.Join(r.victim.Cut(lab.Network), r.victim.FreezeNameNode())
 	case s.Row == "lost":
 		err = r.victim.LoseHost()
 	case s.Contender == floor:

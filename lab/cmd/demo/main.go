@@ -43,7 +43,8 @@ func show(c *lab.Cluster) error {
 	if err := proc.WaitFor(successor.Name+" to be ready", proc.Patience, successor.Ready); err != nil {
 		return err
 	}
-	fmt.Printf("\n$ haadmin status\n%s\n", c.HAAdmin(lab.Ours, "", "status").Stdout)
+	status := c.HAAdmin(lab.Ours, "", "status")
+	fmt.Printf("\n$ haadmin status\n%s%s\n", status.Stdout, status.Stderr)
 	w, err := writer.Start(c)
 	if err != nil {
 		return err

@@ -51,6 +51,7 @@ const (
 	firstBackoff   = time.Second
 	maxBackoff     = 8 * time.Second
 	exitPatience   = 2 * time.Second // For witnesses to hear of a release before the daemon exits.
+	killPatience   = time.Second     // For a killed NameNode to exit before its term is left to lapse.
 	// fenceSettle is how long the log must lie still after a proof that rests on someone's word.
 	fenceSettle = 200 * time.Millisecond
 	// behindTxns is the backlog at which a standby ranks below one that has caught up.

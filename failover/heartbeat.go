@@ -2,7 +2,7 @@ package failover
 
 import (
 	"fmt"
-	"reflect"
+	"slices"
 )
 
 // heartbeat keeps this controller's member znode fresh.
@@ -44,6 +44,12 @@ func (m *Machine) member() Member {
 	return member
 }
 
+// equal runs on every Step, where reflect.DeepEqual would cost more than all the rest.
+func (a *Member) equal(b *Member) bool {
+	return a.NameNode == b.NameNode && a.Term == b.Term && a.Claims == b.Claims && a.Ready == b.Ready &&
+		a.SafeMode == b.SafeMode && a.Behind == b.Behind && a.Segment == b.Segment && slices.Equal(a.Fencing, b.Fencing)
+}
+
 // claims reports whether the others should leave the role to this node.
 func (m *Machine) claims() bool {
 	t := m.term
@@ -71,7 +77,7 @@ func (m *Machine) keepHeartbeat() {
 	if b.failed {
 		next = min(next, b.sentAt.Add(retryPause))
 	}
-	if !reflect.DeepEqual(member, b.sent) {
+	if !member.equal(&b.sent) {
 		if b.changedAt == 0 {
 			b.changedAt = m.now
 		}
@@ -80,7 +86,7 @@ func (m *Machine) keepHeartbeat() {
 	if b.sentAt != 0 && !m.due(next) {
 		return
 	}
-	ops := m.heartbeatOps(&member)
+	ops := m.heartbeatOps(member)
 	if ops == nil {
 		return
 	}
@@ -88,15 +94,15 @@ func (m *Machine) keepHeartbeat() {
 	m.do(Commit{b.pending, m.zk.session, ops})
 }
 
-func (m *Machine) heartbeatOps(member *Member) []Op {
+func (m *Machine) heartbeatOps(member Member) []Op {
 	name := MemberPrefix + m.cfg.Node
-	create := Op{Kind: Create, Znode: name, Member: member}
+	create := Op{Kind: Create, Znode: name, Member: &member}
 	existing, exists := m.zk.view.Members[m.cfg.Node]
 	switch {
 	case !exists:
 		return []Op{create}
 	case existing.Owner == m.zk.session:
-		return []Op{{Kind: Set, Znode: name, Version: -1, Member: member}}
+		return []Op{{Kind: Set, Znode: name, Version: -1, Member: &member}}
 	case !m.beat.joined && existing.Value.Host != m.cfg.Host && !m.twinIsDead(existing):
 		return nil
 	}

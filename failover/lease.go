@@ -56,7 +56,7 @@ func (e WriterChecked) apply(m *Machine) {
 }
 
 func (m *Machine) keepGuard() {
-	g, t := &m.guard, m.term
+	g, t := &m.guard, m.heldTerm()
 	wanted := t != nil && t.stage >= promoting
 	switch {
 	case g.disarmSeq != 0:

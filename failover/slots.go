@@ -80,8 +80,8 @@ func (m *Machine) keepSlot() {
 	case known && (slot != d.written || m.due(d.writeSentAt.Add(m.cfg.Interval()))):
 		// Standbys write too: that is how the active learns that their mount works when its own does not.
 		slot.Counter = m.nextSerial()
-		if m.term != nil && m.term.held() {
-			d.renewing, d.renewal = m.term, slot.Counter
+		if d.renewing = m.heldTerm(); d.renewing != nil {
+			d.renewal = slot.Counter
 		}
 		write := slot
 		write.Renewal = d.renewal
@@ -124,9 +124,10 @@ func (e SlotsSynced) apply(m *Machine) {
 	}
 	if t := m.term; t != nil && t.stage > locking && wrote.Epoch == t.Epoch {
 		m.barWritten(t, wrote)
-		if wrote.State == Unguarded && m.guard.leaving && m.noSlot(func(s Slot) bool { return s.Epoch > t.Epoch }) {
-			m.guard.mayLeave = true // Any successor will read "unguarded" [12].
-		}
+	}
+	if t := d.renewing; t != nil && wrote.State == Unguarded &&
+		m.guard.leaving && m.noSlot(func(s Slot) bool { return s.Epoch > t.Epoch }) {
+		m.guard.mayLeave = true // Any successor will read "unguarded" [12].
 	}
 }
 

@@ -2,13 +2,13 @@ package failover
 
 // stepDown is the taking of the local NameNode out of service.
 type stepDown struct {
-	cause   Cause
-	by      string
-	epoch   uint64
-	since   Instant
-	kill    bool // It cannot step down by itself.
-	killed  bool
-	retryAt Instant
+	cause    Cause
+	by       string
+	epoch    uint64
+	since    Instant
+	kill     bool // It cannot step down by itself.
+	killedAt Instant
+	retryAt  Instant
 }
 
 // fault names what is wrong with an active NameNode that is still there.
@@ -62,7 +62,7 @@ func (m *Machine) considerSteppingDown() {
 			m.beginStepDown(CauseSuperseded, "", true)
 		}
 	case t != nil && (t.lockLost || t.contested), t == nil && m.online() && m.lockIsForeign():
-		m.beginStepDown(CauseDeposed, "", m.nn.stopped)
+		m.beginStepDown(CauseDeposed, "", false)
 	case m.now < m.requests.cededUntil:
 		m.beginStepDown(CausePlanned, m.requests.cededBy, false)
 	case m.requests.stopping != 0 && !m.guard.leaving && !m.policy.Paused && m.successorReady(0):
@@ -91,18 +91,20 @@ func (m *Machine) stepDown() (Reason, bool) {
 		m.down = nil // It cannot answer now; whether it may resume is decided afresh.
 		return Reason{}, false
 	}
+	d.kill = d.kill || (n.stopped && m.due(n.stoppedSince.Add(m.cfg.StallTimeout)))
 	// Stopping the controller must never cost a restart, so that wait has no limit.
-	patient := d.cause == CauseShutdown && !(m.term != nil && (m.term.lockLost || m.term.contested))
-	overdue := !patient && m.due(d.since.Add(m.cfg.GracefulTimeout))
+	contested := m.term != nil && (m.term.lockLost || m.term.contested)
+	overdue := (d.cause != CauseShutdown || contested) && m.due(d.since.Add(m.cfg.GracefulTimeout))
+	if (d.kill || overdue) && n.signalable && d.killedAt == 0 {
+		d.kill, d.killedAt = true, m.now
+		m.do(Kill{n.process})
+	}
 	switch {
-	case (d.kill || overdue) && n.signalable:
-		if d.kill = true; !d.killed {
-			d.killed = true
-			m.do(Kill{n.process})
-		}
+	// A thread stuck on a hung mount can keep a killed process from ever being seen to exit.
+	case d.killedAt != 0 && !m.due(d.killedAt.Add(killPatience)):
 		return Because(CodeSteppingDown, "killing the NameNode, which cannot step down (%s)", d.cause), true
-	case overdue || (d.kill && d.cause != CauseBadPromotion):
-		// The lock goes without a release, so a successor must fence.
+	case overdue || d.killedAt != 0 || (d.kill && d.cause != CauseBadPromotion):
+		// The lock goes without a release, so a successor must fence, or wait out the lease.
 		m.campaign.retryAt = m.now.Add(m.cfg.GracefulTimeout + m.cfg.Lease)
 		m.finishStepDown(d)
 		return Reason{}, false
@@ -116,7 +118,7 @@ func (m *Machine) stepDown() (Reason, bool) {
 func (m *Machine) finishStepDown(d *stepDown) {
 	how := "is standby"
 	switch {
-	case d.killed:
+	case d.killedAt != 0:
 		how = "was killed"
 	case m.nn.role == Gone:
 		how = "has exited"

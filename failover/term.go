@@ -36,7 +36,7 @@ type term struct {
 	began    Instant
 	adopting bool  // The NameNode was active before the bid; such a term never promotes.
 	guarded  bool  // Its slot has promised the guard.
-	prior    *term // The held term that this one replaces, until the lock is won.
+	prior    *term // The held term that this one replaces, and that renews until this one is held.
 
 	// The ZooKeeper witness.
 	predecessor  TermRecord
@@ -76,6 +76,14 @@ type pacing struct {
 }
 
 func (t *term) held() bool { return t.stage >= verifying }
+
+// heldTerm is the term that the NameNode's lease comes from, if any.
+func (m *Machine) heldTerm() *term {
+	if t := m.term; t != nil && !t.held() {
+		return t.prior
+	}
+	return m.term
+}
 
 // mark closes a phase of the report.
 func (t *term) mark(now Instant, phase string) {

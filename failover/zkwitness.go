@@ -95,13 +95,13 @@ func (m *Machine) takeLock(t *term) {
 		}
 		if result.Outcome != Done {
 			m.withdraw(Because(CodeOutbid, "the lock could not be taken"))
-			if result.Outcome == Refused {
+			if result.Outcome == Refused && t.prior == nil {
 				m.campaign.retryAt = 0 // It may only have crossed a renewal; the next view tells.
 			}
 			return
 		}
 		t.Witness = result.Stats[TermZnode]
-		t.LockZxid, t.prior = t.Witness.Mzxid, nil
+		t.LockZxid = t.Witness.Mzxid
 		if seen == nil || !seen.sameZnode(t.Witness) {
 			t.witnessSince = m.now // Its last renewal may have come at any time until now [8].
 		}
@@ -171,6 +171,7 @@ func (m *Machine) writeBreadcrumb(t *term) {
 	m.commit(ops, func(sent Instant, result Committed) {
 		if m.term == t && m.witnessCommitted(t, result) {
 			t.Crumb, t.stage, t.renewalSent, t.renewedInZK = result.Stats[CrumbZnode], verifying, sent, sent
+			t.prior = nil
 			m.renewed(t, sent)
 		}
 	})

@@ -48,7 +48,7 @@ func (d *daemon) probeHealth() {
 		} else if d.w.now < p.sickUntil {
 			seen.Problem = "no space left"
 		}
-		d.w.after(d.w.delay(slowReplies), func() {
+		d.w.after(d.n.delay(slowReplies), func() {
 			if d.probing = false; !p.dead || !d.n.hidden {
 				d.send(seen)
 			}
@@ -60,7 +60,7 @@ func (d *daemon) probeHealth() {
 func (d *daemon) transition(to failover.Role, name string, delay, timeout time.Duration, run func(func())) {
 	p := d.process
 	c := &call{run: run, answer: func(outcome failover.Outcome) {
-		d.w.after(d.w.delay(slowReplies), func() {
+		d.w.after(d.n.delay(slowReplies), func() {
 			d.send(failover.Transitioned{To: to, Process: name, Outcome: outcome})
 			d.probeHealth()
 		})
@@ -77,7 +77,7 @@ func (d *daemon) promote(a failover.Promote) {
 		d.sendAfter(0, failover.Transitioned{To: failover.Active, Process: a.Process, Outcome: failover.Refused})
 		return
 	}
-	delay := d.w.delay(delayedCalls)
+	delay := d.n.delay(delayedCalls)
 	if d.n.unguarded {
 		// What cannot be killed is trusted not to sit on a call for longer than this.
 		delay = min(delay, d.n.config.GracefulTimeout*9/10)
@@ -86,14 +86,14 @@ func (d *daemon) promote(a failover.Promote) {
 }
 
 func (d *daemon) demote(a failover.Demote) {
-	d.transition(failover.Standby, a.Process, d.w.delay(delayedCalls), d.n.config.GracefulTimeout, d.process.becomeStandby)
+	d.transition(failover.Standby, a.Process, d.n.delay(delayedCalls), d.n.config.GracefulTimeout, d.process.becomeStandby)
 }
 
 func (d *daemon) probePeer(peer *node) {
 	w, timeout := d.w, d.n.config.ProbeTimeout()
 	giveUp := w.now + timeout
-	w.after(min(w.delay(networkDelays), timeout), func() {
-		result, replyAt := failover.PeerProbed{Node: peer.id}, w.now+w.delay(networkDelays)
+	w.after(min(d.n.delay(networkDelays), timeout), func() {
+		result, replyAt := failover.PeerProbed{Node: peer.id}, w.now+d.n.delay(networkDelays)
 		if !d.n.reaches(peer) || replyAt > giveUp {
 			d.sendAfter(giveUp-w.now, result)
 			return
@@ -123,10 +123,10 @@ func (d *daemon) probePeer(peer *node) {
 func (d *daemon) demotePeer(a failover.DemotePeer) {
 	w, peer, timeout := d.w, d.w.node(a.Node), d.n.config.GracefulTimeout
 	c := &call{answer: func(outcome failover.Outcome) {
-		d.sendAfter(w.delay(networkDelays), failover.PeerDemoted{Term: a.Term, Node: a.Node, OK: outcome == failover.Done})
+		d.sendAfter(d.n.delay(networkDelays), failover.PeerDemoted{Term: a.Term, Node: a.Node, OK: outcome == failover.Done})
 	}}
 	w.after(timeout, func() { c.end(failover.Unknown) })
-	w.after(w.delay(networkDelays), func() {
+	w.after(d.n.delay(networkDelays), func() {
 		if d.n.reaches(peer) {
 			c.run = peer.process.becomeStandby
 			peer.process.receive(c, timeout)
@@ -143,7 +143,7 @@ type fencing struct {
 func (d *daemon) fence(a failover.Fence) {
 	w, peer, f := d.w, d.w.node(a.Node), &fencing{term: a.Term}
 	d.fencings = append(d.fencings, f)
-	w.after(20*ms+w.delay(networkDelays), func() {
+	w.after(20*ms+d.n.delay(networkDelays), func() {
 		result := failover.PeerFenced{Term: a.Term, Node: a.Node, OK: true, Real: d.n.realFencer}
 		switch {
 		case !d.n.realFencer:
@@ -152,7 +152,7 @@ func (d *daemon) fence(a failover.Fence) {
 		default:
 			peer.process.exit()
 		}
-		d.sendAfter(w.delay(networkDelays), result)
+		d.sendAfter(d.n.delay(networkDelays), result)
 	})
 }
 

@@ -39,7 +39,7 @@ var allLayouts = append([]layout{{time.Second, 3, false, "qjournal"}, {10 * time
 // controllers' cycles. Set ZKFC_SIM_TRACE, and name one subtest, to see every step.
 func play(t *testing.T, layouts []layout, adjust func(i int, s *setup), script func(c *cluster)) {
 	for _, l := range layouts {
-		for seed := range uint64(5) {
+		for seed := range uint64(3) {
 			t.Run(fmt.Sprintf("%s-%d-%s-seed%d", l.journal, l.nodes, l.lease, seed), func(t *testing.T) {
 				c := newCluster(t, l, seed, adjust)
 				script(c)

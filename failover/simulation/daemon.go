@@ -44,7 +44,7 @@ func (n *node) startDaemon() {
 	d.findNameNode()
 	d.send(n.fitness)
 	d.send(n.policy)
-	d.w.after(d.w.delay(zkDelays), d.connect)
+	d.w.after(d.n.delay(zkDelays), d.connect)
 	d.keepProbing()
 }
 

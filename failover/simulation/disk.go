@@ -10,7 +10,7 @@ type storedSlot struct {
 
 // onDisk runs do at the file server, once the host's mount lets it through.
 func (n *node) onDisk(do func()) {
-	n.w.after(n.w.delay(diskDelays), func() { n.whenMounted(do) })
+	n.w.after(n.delay(diskDelays), func() { n.whenMounted(do) })
 }
 
 func (n *node) whenMounted(do func()) {
@@ -61,12 +61,12 @@ func (s *slotSync) proceed() {
 			s.read(w.nodes[s.position%len(w.nodes)])
 		}
 		s.position++
-		if pause := w.stall(diskDelays); pause > 0 {
+		if pause := n.stall(diskGaps); pause > 0 {
 			w.after(pause, func() { n.whenMounted(s.proceed) })
 			return
 		}
 	}
-	s.send(failover.SlotsSynced{Slots: s.slots})
+	s.sendAfter(n.stall(diskAnswers), failover.SlotsSynced{Slots: s.slots})
 }
 
 func (s *slotSync) read(owner *node) {
@@ -81,7 +81,7 @@ func (s *slotSync) read(owner *node) {
 
 // readJournal answers with what look saw at the file server some time before.
 func (d *daemon) readJournal(look func() failover.Event) {
-	d.n.onDisk(func() { d.sendAfter(d.w.delay(diskDelays), look()) })
+	d.n.onDisk(func() { d.sendAfter(d.n.delay(diskAnswers), look()) })
 }
 
 func (d *daemon) prepareEdits(a failover.PrepareEdits) {

@@ -109,8 +109,13 @@ func TestZooKeeperTroubleNeverInterruptsTheActive(t *testing.T) {
 		"down for minutes": func(c *cluster) { c.zooKeeperOutage(3 * time.Minute) },
 		"leader frozen":    func(c *cluster) { c.zooKeeperOutage(c.lease + c.upTo(c.lease)) },
 		"wiped":            func(c *cluster) { c.wipeZooKeeper(c.upTo(20 * time.Second)) },
-		"session expired":  (*cluster).endHoldersSession,
-		"znodes deleted":   func(c *cluster) { c.zk.tree = tree{}; c.zk.changed(c.world) },
+		"wiped, then down": func(c *cluster) {
+			c.deleteZnodes()
+			c.wait(c.upTo(5 * ms))
+			c.zooKeeperOutage(time.Minute)
+		},
+		"session expired": (*cluster).endHoldersSession,
+		"znodes deleted":  (*cluster).deleteZnodes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			play(t, allLayouts, nil, func(c *cluster) {
@@ -143,6 +148,13 @@ func TestSharedDirectoryHungForTheActiveAloneFailsOver(t *testing.T) {
 			c.expectFailover(max(3*c.lease, 5*time.Second)+500*ms, released)
 		})
 	}
+}
+
+func TestKilledNameNodeThatNeverExitsIsOutwaited(t *testing.T) {
+	play(t, fileLayouts, func(_ int, s *setup) { s.lingers = true }, func(c *cluster) {
+		c.first.hangDisk(forever)
+		c.expectFailover(max(3*c.lease, 5*time.Second)+c.lease+1500*ms, lapsed)
+	})
 }
 
 func TestKilledDaemonContinuesItsTerm(t *testing.T) {

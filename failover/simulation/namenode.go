@@ -71,8 +71,12 @@ func (p *process) exit() {
 	if n.guard != nil && n.guard.target == p {
 		n.guard.disarm()
 	}
+	var linger time.Duration
+	if n.lingers {
+		linger = max(n.diskHungUntil-p.w.now, 0)
+	}
 	if d := n.daemon; d != nil {
-		p.w.after(p.w.latency(), func() {
+		p.w.after(linger+p.w.latency(), func() {
 			if d.process == p {
 				d.send(failover.NameNodeExited{Process: p.name})
 			}
@@ -83,7 +87,7 @@ func (p *process) exit() {
 			p.w.after(p.w.latency(), func() { c.end(failover.Unknown) })
 		}
 	}
-	p.w.after(n.restartDelay, n.startNameNode)
+	p.w.after(linger+n.restartDelay, n.startNameNode)
 }
 
 func (p *process) stopped() bool { return p.suspended || p.w.now < p.frozenUntil }
@@ -177,9 +181,9 @@ func (p *process) becomeActive(finish func()) {
 		finish()
 		return
 	}
-	p.work(p.w.delay(slowTransitions), func() {
+	p.work(p.n.delay(slowTransitions), func() {
 		p.recoverJournal()
-		p.work(p.n.transitionTime+p.w.stall(slowTransitions), func() {
+		p.work(p.n.transitionTime+p.n.stall(slowTransitions), func() {
 			p.openSegment()
 			if !p.dead {
 				finish()
@@ -193,7 +197,7 @@ func (p *process) becomeStandby(finish func()) {
 		finish()
 		return
 	}
-	p.work(p.w.delay(slowTransitions), func() {
+	p.work(p.n.delay(slowTransitions), func() {
 		if p.acknowledge(); !p.dead {
 			p.closeSegment()
 			finish()

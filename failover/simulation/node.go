@@ -20,6 +20,7 @@ type node struct {
 	diskHungUntil  time.Duration
 	diskErrorUntil time.Duration
 	offUntil       time.Duration
+	slowness       [troubles]time.Duration // Added to every such message while the storm lasts.
 
 	process  *process // The latest, dead or alive.
 	restarts int
@@ -39,6 +40,7 @@ type setup struct {
 	hidden         bool // Nor can it see the process.
 	apache         bool // Apache's controller runs here, played by a script.
 	healthUsesDisk bool // The NameNode's health check hangs with the mount.
+	lingers        bool // A dead NameNode is not seen to exit while the mount hangs.
 	realFencer     bool
 	rpcTimeout     time.Duration
 	sessionTimeout time.Duration
@@ -114,6 +116,8 @@ func (n *node) killDaemon(restartAfter time.Duration) {
 	n.daemon.die()
 	n.w.after(restartAfter, func() { g.whenRunning(n.startDaemon) })
 }
+
+func (n *node) terminate() { n.daemon.send(failover.Shutdown{}) }
 
 func (n *node) powerOff(length time.Duration) {
 	n.offUntil = max(n.offUntil, n.w.now+length)

@@ -16,15 +16,16 @@ const RecoveryBound = 20 * time.Second
 func Run(seed uint64, trace io.Writer) *Violation {
 	w := newWorld(seed, trace)
 	lease := pick(w, 500*ms, 500*ms, time.Second)
-	w.install(w.chance(0.9), w.randomSetups(lease))
-	for _, n := range w.nodes {
-		n.startNameNode()
+	if w.chance(ambushShare) {
+		w.layAmbush(lease)
+	} else {
+		w.install(w.chance(0.9), w.randomSetups(lease))
+		for _, n := range w.nodes {
+			n.boot()
+		}
+		w.runUntil(pick(w, 0, 100*ms, 100*ms, 100*ms))
+		w.brewStorm(lease)
 	}
-	for _, n := range w.nodes {
-		n.startService()
-	}
-	w.runUntil(pick(w, 0, 100*ms, 100*ms, 100*ms))
-	w.brewStorm(lease)
 	w.runUntil(w.storm.end)
 	w.log("", "CALM")
 	// Watching for longer finds a role that never comes to rest, but costs too much for every seed.
@@ -42,7 +43,8 @@ func (w *world) randomSetups(lease time.Duration) []setup {
 			Lease: lease, StallTimeout: lease * 2 / 3, GracefulTimeout: pick(w, lease/2, lease, 3*lease),
 			HealthInterval: pick(w, lease/4, lease), Damping: lease,
 		},
-		realFencer: w.chance(0.3), healthUsesDisk: w.chance(0.3), rpcTimeout: pick(w, lease, 10*lease),
+		realFencer: w.chance(0.3), lingers: w.chance(0.3),
+		healthUsesDisk: w.chance(0.3), rpcTimeout: pick(w, lease, 10*lease),
 		sessionTimeout: pick(w, lease, 4*lease), transitionTime: w.upTo(20 * ms),
 	}
 	common.config.WaitForMethods = w.chance(0.05)

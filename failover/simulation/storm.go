@@ -1,19 +1,18 @@
 package simulation
 
-import (
-	"time"
-
-	"zkfc/failover"
-)
+import "time"
 
 // trouble is something that can befall any one message.
 type trouble int
 
 const (
 	zkDelays trouble = iota
+	zkAnswers
 	zkLosses
 	viewLag
 	diskDelays
+	diskGaps
+	diskAnswers
 	badReads
 	tornFlushes
 	networkDelays
@@ -61,13 +60,13 @@ var faults = []fault{
 	{"lock deleted", func(n *node, _ time.Duration) { n.w.zk.lock = nil; n.w.zk.changed(n.w) }},
 	{"term deleted", func(n *node, _ time.Duration) { n.w.zk.term = nil; n.w.zk.changed(n.w) }},
 	{"breadcrumb deleted", func(n *node, _ time.Duration) { n.w.zk.crumb = nil; n.w.zk.changed(n.w) }},
-	{"all znodes deleted", func(n *node, _ time.Duration) { n.w.zk.tree = tree{}; n.w.zk.changed(n.w) }},
+	{"all znodes deleted", func(n *node, _ time.Duration) { n.w.deleteZnodes() }},
 	{"mount hung", (*node).hangDisk},
 	{"mount failing", func(n *node, length time.Duration) { n.diskErrorUntil = n.w.now + length }},
 	{"file server hung", func(n *node, length time.Duration) { n.w.hangFileServer(length) }},
 	{"daemon killed", func(n *node, length time.Duration) { n.killDaemon(pick(n.w, 10*ms, 10*ms, length)) }},
 	{"daemon stopped", func(n *node, length time.Duration) { n.daemon.stop(length) }},
-	{"SIGTERM", func(n *node, _ time.Duration) { n.daemon.send(failover.Shutdown{}) }},
+	{"SIGTERM", func(n *node, _ time.Duration) { n.terminate() }},
 	{"guard killed", func(n *node, _ time.Duration) { n.guard.kill() }},
 	{"guard stopped", func(n *node, length time.Duration) { n.guard.stop(length) }},
 	{"both killed", (*node).stopService},
@@ -82,15 +81,21 @@ func (w *world) hangFileServer(length time.Duration) {
 
 func (w *world) brewStorm(lease time.Duration) {
 	s := &w.storm
-	s.longest, s.budget, s.aim = 3*lease, 12, pick(w, 0, 0.1, 0.3)
-	s.end = w.now + 2*lease + w.upTo(2*lease)
+	s.longest, s.budget, s.aim = 4*lease, 16, pick(w, 0, 0.1, 0.3)
+	s.end = max(s.end, w.now+3*lease+w.upTo(4*lease))
 	for t := range troubles {
-		if w.chance(0.25) {
-			s.odds[t] = pick(w, 0.02, 0.1)
-			if t >= tornFlushes && t != slowReplies { // These have few occasions.
-				s.odds[t] *= 6
-			}
+		switch {
+		case w.chance(0.08):
+			pick(w, w.nodes...).slowness[t] = w.upTo(pick(w, lease/5, 2*lease))
+		case w.chance(0.75):
+		case t >= tornFlushes && t != slowReplies: // These have few occasions.
+			s.odds[t] = pick(w, 0.1, 0.6)
+		default:
+			s.odds[t] = pick(w, 0.01, 0.06)
 		}
+	}
+	if w.chance(0.3) { // With no direct word between the nodes, the witnesses must do all the work.
+		pick(w, w.nodes...).cutNetwork(s.end - w.now)
 	}
 	for range 1 + w.random.IntN(4) {
 		s.faults = append(s.faults, pick(w, faults...))
@@ -98,7 +103,7 @@ func (w *world) brewStorm(lease time.Duration) {
 	if w.chance(0.6) {
 		s.faults = append(s.faults, plannedFailover)
 	}
-	for range 1 + w.random.IntN(5) {
+	for range 2 + w.random.IntN(7) {
 		w.after(w.upTo(w.upTo(s.end-w.now)), func() { w.strike(pick(w, w.nodes...)) })
 	}
 }
@@ -134,11 +139,15 @@ func (w *world) mishap(t trouble) bool { return w.now < w.storm.end && w.chance(
 func (w *world) latency() time.Duration { return ms/10 + w.upTo(ms) }
 
 // stall is mostly zero.
-func (w *world) stall(t trouble) time.Duration {
-	if w.mishap(t) {
+func (n *node) stall(t trouble) time.Duration {
+	switch w := n.w; {
+	case w.now >= w.storm.end:
+		return 0
+	case w.mishap(t):
 		return w.faultLength()
+	default:
+		return min(n.slowness[t], w.storm.end-w.now)
 	}
-	return 0
 }
 
-func (w *world) delay(t trouble) time.Duration { return w.latency() + w.stall(t) }
+func (n *node) delay(t trouble) time.Duration { return n.w.latency() + n.stall(t) }

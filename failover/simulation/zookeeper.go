@@ -140,6 +140,11 @@ func (w *world) wipeZooKeeper(outage time.Duration) {
 	w.zooKeeperOutage(outage)
 }
 
+func (w *world) deleteZnodes() {
+	w.zk.tree = tree{}
+	w.zk.changed(w)
+}
+
 func (n *node) cutZooKeeper(length time.Duration) {
 	n.zkCutUntil = max(n.zkCutUntil, n.w.now+length)
 	n.daemon.watchSession()
@@ -197,7 +202,7 @@ func (d *daemon) readView() {
 	c.reading = true
 	w.after(w.latency(), func() {
 		snapshot, s := w.zk.tree, c.session
-		if lag := w.stall(viewLag); lag > 0 {
+		if lag := d.n.stall(viewLag); lag > 0 {
 			w.after(lag, func() { d.showView(s, snapshot) })
 		} else {
 			d.showView(s, snapshot)
@@ -240,7 +245,7 @@ func (d *daemon) commit(a failover.Commit) {
 		d.sendAfter(0, failover.Committed{ID: a.ID, Outcome: failover.Refused})
 		return
 	}
-	c.lastArrival = max(c.lastArrival, w.now+w.delay(zkDelays))
+	c.lastArrival = max(c.lastArrival, w.now+d.n.delay(zkDelays))
 	if !c.reachable(d) && w.chance(0.5) {
 		c.lastArrival = max(c.lastArrival, d.n.zkCutUntil) // TCP delivers it when the link returns.
 	}
@@ -251,7 +256,7 @@ func (d *daemon) commit(a failover.Commit) {
 	w.at(c.lastArrival, func() {
 		result, replyAt := failover.Committed{ID: a.ID}, timeout
 		if c.reachable(d) && !s.expired && !w.mishap(zkLosses) {
-			result.Outcome, replyAt = failover.Refused, w.now+w.delay(zkDelays)
+			result.Outcome, replyAt = failover.Refused, w.now+d.n.delay(zkAnswers)
 			if stats, ok := w.zk.multi(w, d.n, s, a.Ops); ok {
 				result.Outcome, result.Stats = failover.Done, stats
 			}

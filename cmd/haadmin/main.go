@@ -6,9 +6,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
+	"zkfc/internal/admin"
 	"zkfc/internal/admin/apache"
 	"zkfc/internal/hadoop/conf"
 )
@@ -26,12 +25,9 @@ func run(ctx context.Context, args []string) int {
 		fmt.Fprintln(os.Stderr, err)
 		return apache.ExitFailure
 	}
-	_ = isApacheCommand
-	return apache.Run(ctx, apache.Env{
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Config: options, Nameservice: nameservice,
-	}, args)
-}
-
-func isApacheCommand(args []string) bool {
-	return len(args) == 0 || strings.HasPrefix(args[0], "-") && !slices.Contains([]string{"-h", "--help", "--version"}, args[0])
+	env := apache.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Config: options, Nameservice: nameservice}
+	if apache.Claims(args) {
+		return apache.Run(ctx, env, args)
+	}
+	return admin.Run(ctx, admin.Env(env), args)
 }

@@ -66,6 +66,21 @@ func CutNameservice(args []string) (id string, rest []string, err error) {
 	return args[1], args[2:], nil
 }
 
+// Claims reports whether args are for Run rather than for haadmin's own
+// commands, which get -h, long options and bare words. One of Apache's commands
+// without its dash is claimed too, unless the word is also one of those.
+func Claims(args []string) bool {
+	if len(args) == 0 {
+		return true
+	}
+	switch word := args[0]; {
+	case word == "-h", word == "help", word == "failover", strings.HasPrefix(word, "--"):
+		return false
+	default:
+		return strings.HasPrefix(word, "-") || findCommand("-"+word) != nil
+	}
+}
+
 // Run carries out the command in args and returns the exit code.
 func Run(ctx context.Context, env Env, args []string) int {
 	in := &invocation{Env: env}
@@ -100,8 +115,11 @@ func (in *invocation) parse(args []string) (ids []string, err error) {
 	if len(args) == 0 {
 		return nil, failf("%s\n%s", usage(), moreCommands)
 	}
+	if !strings.HasPrefix(args[0], "-") {
+		return nil, failf("Bad command '%s': expected command starting with '-'\n%s", args[0], usage())
+	}
 	if in.command = findCommand(args[0]); in.command == nil {
-		return nil, failf("%s: Unknown command\n%s", strings.TrimPrefix(args[0], "-"), usage())
+		return nil, failf("%s: Unknown command\n%s", args[0][1:], usage())
 	}
 	if in.command.run == nil {
 		return nil, in.help(args[1:])

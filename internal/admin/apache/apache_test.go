@@ -131,3 +131,14 @@ func TestTimeoutNamesItsKey(t *testing.T) {
 		t.Errorf("exit %d:\n%s", code, output)
 	}
 }
+
+func TestClaims(t *testing.T) {
+	for args, want := range map[string]bool{
+		"": true, "-failover a b": true, "-help": true, "-bogus": true, "checkHealth nn1": true,
+		"failover": false, "help": false, "status": false, "-h": false, "--version": false,
+	} {
+		if got := Claims(strings.Fields(args)); got != want {
+			t.Errorf("%q: got %v", args, got)
+		}
+	}
+}

@@ -97,7 +97,7 @@ func TestManualClusterAgainstApache(t *testing.T) {
 		{args: "-help bogus", exit: 255, stderr: "-bogus: Unknown command"},
 		{args: "-help a b", exit: 255, stderr: "[-help <command>]"},
 		{args: "-bogus", exit: 255, stderr: "bogus: Unknown command"},
-		{args: "getServiceState nn1", exit: 255},
+		{args: "getServiceState nn1", exit: 255, stderr: "Bad command 'getServiceState'"},
 		{args: "-ns", exit: 255, stderr: "Missing nameservice ID"},
 		{args: "-ns lab", exit: 255, stderr: "Missing command"},
 		{args: "-ns lab -D a=b -getServiceState nn1", exit: 255, stderr: "D: Unknown command"},

@@ -72,7 +72,7 @@ func (c Config) CommitTimeout() time.Duration { return max(2*c.Interval(), time.
 func (c Config) ProbeTimeout() time.Duration { return min(c.Lease*2/5, 2*time.Second) }
 
 // margin covers the guard's reaction time and clocks that run at different rates.
-func (c Config) margin() time.Duration { return max(c.Lease/10, 100*time.Millisecond) }
+func margin(lease time.Duration) time.Duration { return max(lease/10, 100*time.Millisecond) }
 
 // slotPoll bounds how late a standby first sees the holder's last renewal.
 func (c Config) slotPoll() time.Duration { return min(c.Interval()/4, 250*time.Millisecond) }

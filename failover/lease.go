@@ -1,11 +1,14 @@
 package failover
 
+import "time"
+
 // guard is what the machine knows of the guard, and has asked of it.
 type guard struct {
-	process  string  // Whom it has been asked to watch.
-	deadline Instant // The last that was sent.
-	tenure   Tenure  // The last that was sent.
-	armSeq   uint64
+	process        string  // Whom it has been asked to watch.
+	deadline       Instant // The last that was sent.
+	tenure         Tenure  // The last that was sent.
+	armSeq         uint64
+	inheritedLease time.Duration
 
 	armed         bool // Acknowledged.
 	ackedTerm     string
@@ -78,10 +81,11 @@ func (m *Machine) keepGuard() {
 func (m *Machine) arm(deadline Instant, tenure *Tenure) {
 	g := &m.guard
 	g.process, g.deadline, g.tenure, g.armSeq = m.nn.process, deadline, Tenure{}, m.nextSerial()
+	lease := m.cfg.Lease
 	if tenure != nil {
-		g.tenure = *tenure
+		g.tenure, lease = *tenure, min(lease, tenure.Lease)
 	}
-	m.do(ArmGuard{g.armSeq, g.process, deadline, m.cfg.margin() / 2, tenure})
+	m.do(ArmGuard{g.armSeq, g.process, deadline, margin(lease) / 2, tenure})
 }
 
 // guardedUnder reports that the guard holds a running deadline which this very term earned [16].
@@ -138,7 +142,7 @@ func (e GuardAnswered) apply(m *Machine) {
 			m.continued()
 		}
 	case g.disarmSeq:
-		g.disarmSeq = 0
+		g.disarmSeq, g.inheritedLease = 0, 0
 		if g.suspended && (m.nn.quiet() || g.mayLeave) {
 			m.do(Thaw{m.nn.process})
 			m.continued()
@@ -170,7 +174,7 @@ func (e GuardInherited) apply(m *Machine) {
 	if t.Promoting {
 		t.stage, m.nn.role = promoting, Standby
 	}
-	m.term = t
+	m.term, m.guard.inheritedLease = t, t.Lease
 	m.disk.epoch, m.disk.barred = t.Epoch, t.Epoch
 }
 

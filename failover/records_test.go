@@ -21,9 +21,9 @@ func TestStoredFormats(t *testing.T) {
 		`{"epoch":5,"state":"guarded","barred":4,"settled":3,"lease_ns":1000000000,"promoting":true,`+
 			`"process":"p","instance":"i","counter":9,"renewal":8}`)
 	expectFormat(t, Tenure{ID: "i-1", Epoch: 5, Witness: Stat{1, 2, 3, 4, 0}, LockZxid: 6, Crumb: Stat{7, 8, 9, 10, 0},
-		Cause: CausePlanned, Promoting: true, Since: 11},
+		Cause: CausePlanned, Lease: time.Second, Promoting: true, Since: 11},
 		`{"id":"i-1","epoch":5,"witness":{"Version":1,"Czxid":2,"Mzxid":3,"Ctime":4,"Owner":0},"lock_zxid":6,`+
-			`"crumb":{"Version":7,"Czxid":8,"Mzxid":9,"Ctime":10,"Owner":0},"cause":"planned","promoting":true,"since":11}`)
+			`"crumb":{"Version":7,"Czxid":8,"Mzxid":9,"Ctime":10,"Owner":0},"cause":"planned","lease_ns":1000000000,"promoting":true,"since":11}`)
 	expectFormat(t, []SlotState{Released, Guarded, Unguarded}, `["released","guarded","unguarded"]`)
 }
 

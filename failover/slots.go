@@ -45,17 +45,16 @@ func (m *Machine) diskWorks() bool {
 // open reports that no one has yet proved the slot's term over.
 func (d *sharedDir) open(s Slot) bool { return s.State != Released && s.Epoch >= d.settled }
 
+// recordedLease also covers a deadline inherited from a daemon with a longer lease.
+func (m *Machine) recordedLease() time.Duration { return max(m.cfg.Lease, m.guard.inheritedLease) }
+
 // wantedSlot is what our slot should say; false while we do not know enough to say it.
 func (m *Machine) wantedSlot() (Slot, bool) {
 	d, t := &m.disk, m.term
 	bidding := t != nil && t.stage > locking && !t.adopting && !t.called
 	slot := Slot{
-		Epoch: d.epoch, Barred: d.barred, Settled: d.settled, State: Unguarded, Lease: m.cfg.Lease,
+		Epoch: d.epoch, Barred: d.barred, Settled: d.settled, State: Unguarded, Lease: m.recordedLease(),
 		Promoting: bidding || m.nn.promoting || m.nn.doubt, Process: m.nn.process, Instance: m.cfg.Instance,
-	}
-	// A deadline inherited from a daemon with a longer lease must be waited for in full.
-	if m.guard.deadline > m.now.Add(m.cfg.Lease) {
-		slot.Lease = m.guard.deadline.Sub(m.started) + m.cfg.margin()
 	}
 	switch {
 	case bidding && t.guarded:
@@ -120,6 +119,7 @@ func (e SlotsSynced) apply(m *Machine) {
 	d.written, d.okAt = wrote, m.now
 	d.written.Counter, d.written.Renewal = 0, 0
 	if t := d.renewing; t != nil && m.noSlot(func(s Slot) bool { return s.Barred > t.Epoch }) {
+		t.Lease = wrote.Lease
 		m.renewed(t, d.sentAt)
 	}
 	if t := m.term; t != nil && t.stage > locking && wrote.Epoch == t.Epoch {

@@ -1,6 +1,9 @@
 package failover
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // stage is how far a term has come.
 type stage int
@@ -23,6 +26,8 @@ type Tenure struct {
 	LockZxid int64  `json:"lock_zxid"`
 	Crumb    Stat   `json:"crumb"`
 	Cause    Cause  `json:"cause"`
+	// Lease is the length that the slot records, which a restarted daemon's setting may not match [13].
+	Lease time.Duration `json:"lease_ns"`
 	// Promoting: the transitionToActive may have been sent, and has not been seen to land.
 	Promoting bool    `json:"promoting"`
 	Since     Instant `json:"since"`
@@ -93,10 +98,13 @@ func (t *term) mark(now Instant, phase string) {
 
 // renewed extends the lease, counting from when the renewal was sent [3].
 func (m *Machine) renewed(t *term, sent Instant) {
+	if t.Lease < m.cfg.Lease {
+		return // A successor would wait only as long as the slot says.
+	}
 	if m.now >= t.deadline {
 		t.regainedAt = m.now
 	}
-	t.deadline = max(t.deadline, sent.Add(m.cfg.Lease-m.cfg.margin()))
+	t.deadline = max(t.deadline, sent.Add(m.cfg.Lease-margin(m.cfg.Lease)))
 }
 
 // reviewTerm ends a term that has lost its point.

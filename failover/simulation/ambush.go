@@ -76,6 +76,9 @@ func (a ambush) oneWitness() {
 		hang = bid + a.upTo(a.lease/2)
 	}
 	a.holder.hangDisk(hang)
+	if a.chance(0.25) {
+		a.holder.changeLease()
+	}
 	a.after(bid, func() { a.rival.takeOver() })
 }
 

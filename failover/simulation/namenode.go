@@ -65,6 +65,9 @@ func (p *process) exit() {
 	n := p.n
 	p.dead = true
 	p.w.log(n.id, "NAMENODE EXITS")
+	if p.w.storm.gentle {
+		p.w.violate(false, "the NameNode of %s was killed for a fault of ZooKeeper or of its controller", n.id)
+	}
 	if p.role == failover.Active && p.w.mishap(tornFlushes) {
 		p.w.journal.torn = true
 	}

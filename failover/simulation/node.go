@@ -117,6 +117,12 @@ func (n *node) killDaemon(restartAfter time.Duration) {
 	n.w.after(restartAfter, func() { g.whenRunning(n.startDaemon) })
 }
 
+// changeLease restarts the daemon with another lease, under a guard that holds the old one's deadline.
+func (n *node) changeLease() {
+	n.config.Lease = pick(n.w, 500*ms, 2*time.Second)
+	n.killDaemon(10 * ms)
+}
+
 func (n *node) terminate() { n.daemon.send(failover.Shutdown{}) }
 
 func (n *node) powerOff(length time.Duration) {

@@ -37,7 +37,7 @@ var removals = map[int][]patch{
 		withoutCAS(crumbCAS),
 	},
 	2: {{"slots.go", noDiskBar, "return false })"}},
-	3: {{"term.go", "sent.Add(m.cfg.Lease-m.cfg.margin())", "m.now.Add(m.cfg.Lease-m.cfg.margin())"}},
+	3: {{"term.go", "max(t.deadline, sent.Add(", "max(t.deadline, m.now.Add("}},
 	4: {{"simulation/disk.go", slotOrder, "writeAt := 0\n if s.write.slot.Renewal == s.write.slot.Counter { writeAt = len(w.nodes) }"}},
 	5: {{"simulation/disk.go", slotOrder, "writeAt := 0\n if s.write.slot.Renewal != s.write.slot.Counter { writeAt = len(w.nodes) }"}},
 	// The check of the breadcrumb's version, and the view, would each end the term as well.
@@ -48,6 +48,7 @@ var removals = map[int][]patch{
 	},
 	7: {{"zkwitness.go", "if m.term == t && m.witnessCommitted(t, result) {", "if m.term == t {"}},
 	8: {{"zkwitness.go", "t.witnessSince = m.now //", "t.witnessSince = 0 //"}},
+	// The breadcrumb names the same node in most runs, so it goes too.
 	9: {{"proofs.go", `if other.Problem != "" || m.disk.open(other.Slot) {`, `if other.Problem != "" || (m.disk.open(other.Slot) && node == t.predecessor.Node) {`},
 		{"proofs.go", `crumb != nil && crumb.Value.Node != "" {`, `crumb != nil && crumb.Value.Node != "" && !m.crumbIsOurs() {`}},
 	10: {{"proofs.go", "if final.Promoting && (", "if false && ("}},
@@ -57,8 +58,12 @@ var removals = map[int][]patch{
 	14: {{"simulation/disk.go", "write.issued > n.slot.issued", "write.issued != 0"}},
 	15: {{"lease.go", "w.askedAt, w.outcome = w.sentAt, e.Outcome", "w.askedAt, w.outcome = w.sentAt, Done"}},
 	// An earlier term's deadline never survives here, since the guard is disarmed between terms.
-	// What is left to remove is the wait for the guard to hold this term's.
-	16: {{"takeover.go", "(m.guardedUnder(t) && !m.guard.suspended)", "!m.guard.suspended"}},
+	// What is left to remove is the wait for the guard to hold this term's, and with it
+	// the slot's refusal to say guarded until the guard has answered.
+	16: {
+		{"takeover.go", "(m.guardedUnder(t) && !m.guard.suspended)", "!m.guard.suspended"},
+		{"slots.go", "(m.guard.armed || m.guard.suspended) &&", `m.guard.process != "" &&`},
+	},
 }
 
 func TestEveryRuleIsNeeded(t *testing.T) {
@@ -75,7 +80,7 @@ func TestEveryRuleIsNeeded(t *testing.T) {
 	}
 }
 
-const seedsPerRule = "1000"
+const seedsPerRule = "5000"
 
 // buildWith compiles the simulator from patched copies of the sources.
 func buildWith(t *testing.T, patches []patch) string {

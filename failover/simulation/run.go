@@ -19,7 +19,9 @@ func Run(seed uint64, trace io.Writer) *Violation {
 	if w.chance(ambushShare) {
 		w.layAmbush(lease)
 	} else {
-		w.install(w.chance(0.9), w.randomSetups(lease))
+		fileJournal := w.chance(0.9)
+		w.storm.gentle = fileJournal && w.chance(0.15)
+		w.install(fileJournal, w.randomSetups(lease))
 		for _, n := range w.nodes {
 			n.boot()
 		}
@@ -43,11 +45,11 @@ func (w *world) randomSetups(lease time.Duration) []setup {
 			Lease: lease, StallTimeout: lease * 2 / 3, GracefulTimeout: pick(w, lease/2, lease, 3*lease),
 			HealthInterval: pick(w, lease/4, lease), Damping: lease,
 		},
-		realFencer: w.chance(0.3), lingers: w.chance(0.3),
+		realFencer: w.chance(0.3) && !w.storm.gentle, lingers: w.chance(0.3),
 		healthUsesDisk: w.chance(0.3), rpcTimeout: pick(w, lease, 10*lease),
 		sessionTimeout: pick(w, lease, 4*lease), transitionTime: w.upTo(20 * ms),
 	}
-	common.config.WaitForMethods = w.chance(0.05)
+	common.config.WaitForMethods = w.chance(0.05) && !w.storm.gentle
 	unequal, someUnguarded := w.chance(0.3), w.chance(0.2)
 	setups := make([]setup, pick(w, 2, 2, 3))
 	for i := range setups {

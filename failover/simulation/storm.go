@@ -32,6 +32,7 @@ type storm struct {
 	faults  []fault
 	aim     float64 // The odds of a fault just as a controller changes course.
 	budget  int
+	gentle  bool
 }
 
 type fault struct {
@@ -41,19 +42,13 @@ type fault struct {
 
 var plannedFailover = fault{"planned failover", func(n *node, _ time.Duration) { n.takeOver() }}
 
-var faults = []fault{
+// gentleFaults must never cost a NameNode its life, in any combination.
+var gentleFaults = []fault{
 	plannedFailover,
 	{"cede", func(n *node, length time.Duration) { n.cede(length) }},
-	{"NameNode crash", func(n *node, _ time.Duration) { n.process.exit() }},
-	{"NameNode freeze", func(n *node, length time.Duration) { n.process.freeze(length) }},
-	{"NameNode pause", func(n *node, length time.Duration) { n.process.collectGarbage(length) }},
-	{"NameNode unhealthy", func(n *node, length time.Duration) { n.process.sickUntil = n.w.now + length }},
-	{"power loss", (*node).powerOff},
-	{"isolation", (*node).isolate},
 	{"network cut", (*node).cutNetwork},
 	{"ZooKeeper cut", (*node).cutZooKeeper},
 	{"ZooKeeper and network cut", func(n *node, length time.Duration) { n.cutZooKeeper(length); n.cutNetwork(length) }},
-	{"mount and network cut", func(n *node, length time.Duration) { n.hangDisk(length); n.cutNetwork(length) }},
 	{"session expiry", func(n *node, _ time.Duration) { n.w.zk.expire(n.w, n.daemon.zk.session) }},
 	{"ZooKeeper outage", func(n *node, length time.Duration) { n.w.zooKeeperOutage(length) }},
 	{"ZooKeeper wipe", func(n *node, length time.Duration) { n.w.wipeZooKeeper(length / 8) }},
@@ -61,17 +56,34 @@ var faults = []fault{
 	{"term deleted", func(n *node, _ time.Duration) { n.w.zk.term = nil; n.w.zk.changed(n.w) }},
 	{"breadcrumb deleted", func(n *node, _ time.Duration) { n.w.zk.crumb = nil; n.w.zk.changed(n.w) }},
 	{"all znodes deleted", func(n *node, _ time.Duration) { n.w.deleteZnodes() }},
+	{"SIGTERM", func(n *node, _ time.Duration) { n.terminate() }},
+	{"daemon restarted", func(n *node, _ time.Duration) {
+		// A promotion that may or may not have been sent can only be undone by a restart.
+		if tenure := n.guard.tenure; tenure == nil || !tenure.Promoting {
+			n.killDaemon(10 * ms)
+		}
+	}},
+}
+
+var allFaults = append([]fault{
+	{"NameNode crash", func(n *node, _ time.Duration) { n.process.exit() }},
+	{"NameNode freeze", func(n *node, length time.Duration) { n.process.freeze(length) }},
+	{"NameNode pause", func(n *node, length time.Duration) { n.process.collectGarbage(length) }},
+	{"NameNode unhealthy", func(n *node, length time.Duration) { n.process.sickUntil = n.w.now + length }},
+	{"power loss", (*node).powerOff},
+	{"isolation", (*node).isolate},
+	{"mount and network cut", func(n *node, length time.Duration) { n.hangDisk(length); n.cutNetwork(length) }},
 	{"mount hung", (*node).hangDisk},
 	{"mount failing", func(n *node, length time.Duration) { n.diskErrorUntil = n.w.now + length }},
 	{"file server hung", func(n *node, length time.Duration) { n.w.hangFileServer(length) }},
 	{"daemon killed", func(n *node, length time.Duration) { n.killDaemon(pick(n.w, 10*ms, 10*ms, length)) }},
 	{"daemon stopped", func(n *node, length time.Duration) { n.daemon.stop(length) }},
-	{"SIGTERM", func(n *node, _ time.Duration) { n.terminate() }},
 	{"guard killed", func(n *node, _ time.Duration) { n.guard.kill() }},
 	{"guard stopped", func(n *node, length time.Duration) { n.guard.stop(length) }},
 	{"both killed", (*node).stopService},
 	{"both stopped", func(n *node, length time.Duration) { n.guard.stop(length); n.daemon.stop(length) }},
-}
+	{"lease changed", func(n *node, _ time.Duration) { n.changeLease() }},
+}, gentleFaults...)
 
 func (w *world) hangFileServer(length time.Duration) {
 	for _, n := range w.nodes {
@@ -83,8 +95,13 @@ func (w *world) brewStorm(lease time.Duration) {
 	s := &w.storm
 	s.longest, s.budget, s.aim = 4*lease, 16, pick(w, 0, 0.1, 0.3)
 	s.end = max(s.end, w.now+3*lease+w.upTo(4*lease))
+	menu := allFaults
+	if s.gentle {
+		menu = gentleFaults
+	}
 	for t := range troubles {
 		switch {
+		case s.gentle && t > viewLag: // Only ZooKeeper's troubles.
 		case w.chance(0.08):
 			pick(w, w.nodes...).slowness[t] = w.upTo(pick(w, lease/5, 2*lease))
 		case w.chance(0.75):
@@ -98,7 +115,7 @@ func (w *world) brewStorm(lease time.Duration) {
 		pick(w, w.nodes...).cutNetwork(s.end - w.now)
 	}
 	for range 1 + w.random.IntN(4) {
-		s.faults = append(s.faults, pick(w, faults...))
+		s.faults = append(s.faults, pick(w, menu...))
 	}
 	if w.chance(0.6) {
 		s.faults = append(s.faults, plannedFailover)

@@ -37,7 +37,7 @@ type world struct {
 
 // Violation is a broken promise.
 type Violation struct {
-	Safety bool // False if the cluster only failed to recover.
+	Safety bool // False if the cluster only failed to recover, or paid too much for it.
 	At     time.Duration
 	What   string
 }

@@ -193,7 +193,7 @@ groups:
           runbook: docs/runbook.md#zkfccheckdegraded
 
       - alert: ZkfcSharedEditsUnreachable
-        expr: zkfc_edits_reachable == 0
+        expr: zkfc_edits_reachable == 0 or max without (code) (zkfc_edits_problem_info{code="shared-dir-unreachable"})
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -267,6 +267,7 @@ tests:
       - {series: 'zkfc_edits_problem_info{job="zkfc", instance="a1", nameservice="a", namenode="nn1", code="edits-damaged"}', values: 1x4 stale}
       - {series: 'zkfc_edits_problem_info{job="zkfc", instance="a2", nameservice="a", namenode="nn2", code="shared-dir-dropped"}', values: 1x4 stale}
       - {series: 'zkfc_edits_problem_info{job="zkfc", instance="a3", nameservice="a", namenode="nn3", code="edits-diverged"}', values: 1x4 stale}
+      - {series: 'zkfc_edits_problem_info{job="zkfc", instance="a4", nameservice="a", namenode="nn4", code="shared-dir-unreachable"}', values: 1x4 stale}
     promql_expr_test:
       - expr: *firing
         eval_time: 0m
@@ -283,6 +284,7 @@ tests:
           - {labels: '{alertname="ZkfcSharedEditsDamaged", nameservice="a", namenode="nn1"}', value: 1}
           - {labels: '{alertname="ZkfcSharedEditsDropped", nameservice="a", namenode="nn2"}', value: 1}
           - {labels: '{alertname="ZkfcSharedEditsDropped", nameservice="a", namenode="nn3"}', value: 1}
+          - {labels: '{alertname="ZkfcSharedEditsUnreachable", nameservice="a", namenode="nn4"}', value: 1}
       - expr: *firing
         eval_time: 6m
         exp_samples: []

@@ -17,6 +17,7 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/control"
+	"zkfc/internal/hadoop/namenode"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab"
 	"zkfc/lab/writer"
@@ -95,11 +96,19 @@ func (n *night) gates(t *testing.T, active, standby *lab.Node) {
 	}
 }
 
-// suspension takes both witnesses from the active while no standby may take over.
+// suspension takes one witness from the active and then the other, while no standby may take over.
 func (n *night) suspension(t *testing.T, active, _ *lab.Node) {
 	n.pause(t, "testing")
-	check(t, active.Cut(lab.ZooKeeper|lab.SharedEdits))
-	n.monitor.fires(t, "ZkfcNoActive", on(active, "ZkfcSuspended"), on(active, "ZkfcZooKeeperLost"), on(active, "ZkfcSharedEditsUnreachable"))
+	check(t, active.Cut(lab.SharedEdits))
+	options, err := writer.ClientOptions(n.Cluster)
+	check(t, err)
+	client := namenode.NewClient(active.RPCAddr, options)
+	defer client.Close()
+	go client.RollEdits(t.Context()) //nolint:errcheck // It is to hang on the mount, holding the namesystem lock.
+	n.monitor.fires(t, on(active, "ZkfcSharedEditsUnreachable"), on(active, "ZkfcNameNodeLockStuck"))
+
+	check(t, active.Cut(lab.ZooKeeper))
+	n.monitor.fires(t, "ZkfcNoActive", on(active, "ZkfcSuspended"), on(active, "ZkfcZooKeeperLost"))
 	check(t, active.Heal())
 	n.monitor.waitFor(t, "zkfc_serving == 1 and zkfc_holds_lock == 1 and zkfc_zookeeper_online == 1")
 	n.haadmin(t, "resume")
@@ -204,9 +213,12 @@ func (n *night) restarts(t *testing.T, _, standby *lab.Node) {
 	for range 3 {
 		var status control.Status
 		check(t, standby.Status(&status))
-		check(t, syscall.Kill(status.DaemonPID, syscall.SIGKILL))
+		check(t, syscall.Kill(status.DaemonPID, syscall.SIGQUIT))
 		// Prometheus must see each daemon to count it.
 		n.monitor.waitFor(t, fmt.Sprintf(`timestamp(zkfc_ready{namenode=%q}) > %d`, standby.ID, time.Now().Unix()+1))
 	}
 	n.monitor.fires(t, on(standby, "ZkfcControllerRestarting"))
+	if !strings.Contains(standby.ControllerLog(), "goroutine 1 ") {
+		t.Error("SIGQUIT left no stacks, which the runbook promises")
+	}
 }

@@ -44,7 +44,7 @@ func (m *Machine) member() Member {
 	return member
 }
 
-// equal runs on every Step, where reflect.DeepEqual would cost more than all the rest.
+// equal compares the fields that can change while a daemon runs.
 func (a *Member) equal(b *Member) bool {
 	return a.NameNode == b.NameNode && a.Term == b.Term && a.Claims == b.Claims && a.Ready == b.Ready &&
 		a.SafeMode == b.SafeMode && a.Behind == b.Behind && a.Segment == b.Segment && slices.Equal(a.Fencing, b.Fencing)

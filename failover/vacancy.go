@@ -12,7 +12,7 @@ func (m *Machine) vacancy() (Cause, Reason) {
 	if m.lockIsForeign() {
 		holder := m.zk.view.Lock.Value.Node
 		p := m.peers[holder]
-		if !m.canDepose() || m.fresh(p) || !(m.lost(p) || m.hasLetGo(holder, p)) {
+		if !m.canDepose() || m.fresh(p) || (!m.lost(p) && !m.hasLetGo(holder, p)) {
 			if holder == "" {
 				holder = "a node that is not in this configuration"
 			}
@@ -28,7 +28,7 @@ func (m *Machine) vacancy() (Cause, Reason) {
 		case word != nil && word.Claims && !m.termIsReleased(cfg.Node, word.Term):
 			return "", Because(CodeIncumbent, "staying standby: %s is serving or about to, and goes first", cfg.Node)
 		case word != nil || m.termIsReleased(cfg.Node, record.ID):
-		case incumbent && !m.lost(p) && !(p.probed() && p.probe.Apache):
+		case incumbent && !m.lost(p) && (!p.probed() || !p.probe.Apache):
 			return "", Because(CodeIncumbent, "staying standby: %s may still be serving, and has a lease's time to say so", cfg.Node)
 		case incumbent && record.Cause == "":
 			cause = CauseHostSilent

@@ -165,6 +165,16 @@ func TestKilledDaemonContinuesItsTerm(t *testing.T) {
 	})
 }
 
+func TestStoppedDaemonIsReplacedInsideTheLease(t *testing.T) {
+	play(t, allLayouts, nil, func(c *cluster) {
+		c.first.daemon.stop(forever)
+		c.expectServingFor(c.lease / 2) // The guard must not wait much longer than this.
+		c.first.killDaemon(100 * ms)
+		c.expectServingFor(30 * time.Second)
+		c.expectCalm(0)
+	})
+}
+
 func TestSIGTERMHandsOverCleanly(t *testing.T) {
 	play(t, allLayouts, nil, func(c *cluster) {
 		daemon := c.first.daemon

@@ -80,7 +80,8 @@ func TestEveryRuleIsNeeded(t *testing.T) {
 	}
 }
 
-const seedsPerRule = "5000"
+// seedsPerRule is far above what any rule needs; the search ends at the first violation.
+const seedsPerRule = "50000"
 
 // buildWith compiles the simulator from patched copies of the sources.
 func buildWith(t *testing.T, patches []patch) string {

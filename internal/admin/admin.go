@@ -18,10 +18,11 @@ import (
 	"zkfc/internal/version"
 )
 
-// Exit codes other than 0. doctor and edits have their own.
+// Exit codes other than 0. edits has its own, and doctor's 1 and 2 are its verdict.
 const (
-	ExitFailed = 1 // The command was refused or failed.
-	ExitUsage  = 2 // The arguments or the configuration are wrong.
+	ExitFailed  = 1 // The command was refused or failed.
+	ExitUsage   = 2 // The arguments or the configuration are wrong.
+	ExitUnknown = 3 // doctor could not tell.
 )
 
 const defaultTimeout = time.Second
@@ -68,8 +69,8 @@ func Run(ctx context.Context, env Env, args []string) int {
 	} else { // Only cobra's own complaints carry no code.
 		message = fmt.Sprintf("%s\nSee `%s --help`.", strings.TrimSpace(message), cmd.CommandPath())
 	}
-	if _, graded := errors.AsType[verdict](err); cmd.Name() == "doctor" && !graded {
-		code = exitUnknown
+	if cmd.Name() == "doctor" && message != "" {
+		code = ExitUnknown // To monitoring, 1 and 2 are verdicts on the cluster.
 	}
 	prefix := "haadmin: "
 	for line := range strings.Lines(message) {

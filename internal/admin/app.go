@@ -57,9 +57,7 @@ func (a *app) online(cmd *cobra.Command, run func(ctx context.Context, args []st
 	return cmd
 }
 
-func (a *app) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	return ipc.Timeout{Key: "--timeout", Duration: a.timeout}.Context(ctx)
-}
+func (a *app) limit() ipc.Timeout { return ipc.Timeout{Key: "--timeout", Duration: a.timeout} }
 
 // nameservices returns those to report on. Some may come with an error that names the misconfigured others.
 func (a *app) nameservices() ([]*settings.Nameservice, error) {
@@ -107,9 +105,7 @@ func (a *app) look(ctx context.Context, depth survey.Depth, nodes ...string) (*s
 }
 
 func (a *app) survey(ctx context.Context, depth survey.Depth, nameservices ...*settings.Nameservice) []*survey.Nameservice {
-	ctx, cancel := a.limit(ctx)
-	defer cancel()
-	return survey.Take(ctx, a.connector, depth, nameservices...)
+	return survey.Take(ctx, a.connector, a.limit(), depth, nameservices...)
 }
 
 // controller returns a client for node's controller, and the way to close it.

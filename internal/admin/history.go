@@ -89,7 +89,7 @@ func (h *History) trim(limit uint, since time.Duration) {
 }
 
 func (a *app) readHistories(ctx context.Context, nameservices []*settings.Nameservice) HistoryReport {
-	ctx, cancel := a.limit(ctx)
+	ctx, cancel := a.limit().Context(ctx)
 	defer cancel()
 	sessions := &sessionPool{app: a, dials: map[string]func() (*zookeeper.Session, error){}}
 	histories := make([]History, len(nameservices))

@@ -179,7 +179,7 @@ func (a *app) changePolicy(ctx context.Context, ns *survey.Nameservice, change c
 
 // awaitPolicy returns once the controllers know the policy, so that the operator's next step can rely on it.
 func (a *app) awaitPolicy(ctx context.Context, ns *survey.Nameservice, policy control.Policy) []string {
-	ctx, cancel := a.limit(ctx)
+	ctx, cancel := a.limit().Context(ctx)
 	defer cancel()
 	warnings := make([]string, len(ns.Nodes))
 	var all sync.WaitGroup

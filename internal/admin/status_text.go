@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"zkfc/failover"
 	"zkfc/internal/admin/survey"
 	"zkfc/internal/admin/terminal"
-	"zkfc/internal/control"
 )
 
 var (
@@ -35,7 +33,7 @@ func (a *app) printNameservice(out terminal.Printer, ns *survey.Nameservice) boo
 	}
 	out.Table("  ", statusColumns, rows)
 	if hold := ns.Policy.Paused; hold != nil {
-		out.Line("  %s %s; %s ends that", terminal.Warn.Of("paused"), describeHold(*hold), a.invocation(ns.ID, "resume"))
+		out.Line("  %s %s; %s ends that", terminal.Warn.Of("paused"), survey.DescribeHold(*hold), a.invocation(ns.ID, "resume"))
 	}
 	for _, node := range ns.Nodes {
 		for _, remark := range remarks(ns, node) {
@@ -98,7 +96,7 @@ func remarks(ns *survey.Nameservice, node *survey.Node) (lines []terminal.Text) 
 		add(terminal.Bad, "its NameNode %s", describeProblem(node))
 	}
 	if hold, drained := ns.Policy.Drained[node.ID]; drained {
-		add(terminal.Warn, "drained %s", describeHold(hold))
+		add(terminal.Warn, "drained %s", survey.DescribeHold(hold))
 	}
 	status := node.Status
 	if status == nil {
@@ -163,17 +161,6 @@ func describeProspect(ns *survey.Nameservice, node *survey.Node) terminal.Text {
 		text += ", but only if asked to"
 	}
 	return terminal.Plain.Of(text)
-}
-
-func describeHold(hold control.Hold) string {
-	text := fmt.Sprintf("by %s since %s", hold.By, terminal.Time(hold.Since))
-	if !hold.Until.IsZero() {
-		text += ", for another " + terminal.Duration(max(time.Until(hold.Until), 0))
-	}
-	if hold.Reason != "" {
-		text += ` ("` + hold.Reason + `")`
-	}
-	return text
 }
 
 func unguarded(node *survey.Node) bool {

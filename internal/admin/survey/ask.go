@@ -27,8 +27,15 @@ const (
 	Rehearsed
 )
 
-// Take surveys the nameservices. It returns by ctx's deadline with what it has.
-func Take(ctx context.Context, connector *connect.Connector, depth Depth, nameservices ...*settings.Nameservice) []*Nameservice {
+// RehearsalTime is what a controller that has answered gets for its rehearsal, on top of the limit.
+const RehearsalTime = time.Second
+
+// Take surveys the nameservices, and returns within limit with what it has.
+func Take(ctx context.Context, connector *connect.Connector, limit ipc.Timeout, depth Depth, nameservices ...*settings.Nameservice) []*Nameservice {
+	rehearsing, cancel := ipc.Timeout{Key: limit.Key, Duration: limit.Duration + RehearsalTime}.Context(ctx)
+	defer cancel()
+	ctx, cancel = limit.Context(ctx)
+	defer cancel()
 	var all sync.WaitGroup
 	views := make([]*Nameservice, len(nameservices))
 	for i, ns := range nameservices {
@@ -36,7 +43,11 @@ func Take(ctx context.Context, connector *connect.Connector, depth Depth, namese
 		for _, configured := range ns.Nodes {
 			node := &Node{ID: configured.ID, Address: configured.RPC.String(), Settings: configured, Role: Unknown, Controller: NotUsed}
 			views[i].Nodes = append(views[i].Nodes, node)
-			all.Go(func() { node.ask(ctx, connector, depth) })
+			all.Go(func() {
+				if node.ask(ctx, connector, depth); depth == Rehearsed && node.Controller == Ours {
+					node.rehearse(rehearsing, connector)
+				}
+			})
 		}
 	}
 	all.Wait()
@@ -60,7 +71,7 @@ func (n *Node) ask(ctx context.Context, connector *connect.Connector, depth Dept
 	go func() {
 		defer close(answered)
 		if n.Settings.Nameservice.AutomaticFailover {
-			n.askController(ctx, connector, depth)
+			n.askController(ctx, connector)
 		}
 	}()
 	if depth != FirstHand {
@@ -86,13 +97,13 @@ func (n *Node) ask(ctx context.Context, connector *connect.Connector, depth Dept
 	}
 }
 
-func (n *Node) askController(ctx context.Context, connector *connect.Connector, depth Depth) {
+func (n *Node) askController(ctx context.Context, connector *connect.Connector) {
 	rpc := connector.Controller(n.Settings, control.Protocol)
 	defer rpc.Close()
 	client := control.NewClient(rpc)
 	status, err := client.Status(ctx)
 	if err != nil {
-		n.Controller, n.ControllerProblem = Classify(err, n.Settings.ZKFC)
+		n.Controller, n.ControllerProblem = classify(err, n.Settings.ZKFC)
 		return
 	}
 	if ns := n.Settings.Nameservice.ID; status.Node != n.ID || status.Nameservice != ns {
@@ -102,33 +113,35 @@ func (n *Node) askController(ctx context.Context, connector *connect.Connector, 
 	}
 	n.Controller, n.Status = Ours, &status
 	if _, err := client.Ping(ctx); err != nil {
-		n.Controller, n.ControllerProblem = Stuck, "gives its status, but its control loop "+Describe(err, n.Settings.ZKFC)
-		return
-	}
-	if depth == Rehearsed {
-		if rehearsal, err := client.Rehearse(ctx); err == nil {
-			n.Rehearsal = &rehearsal
-		} else {
-			n.ControllerProblem = Describe(err, n.Settings.ZKFC)
-		}
+		n.Controller, n.ControllerProblem = Stuck, "gives its status, but its control loop "+describe(err, n.Settings.ZKFC)
 	}
 }
 
-// Classify says what a failed call to a controller shows, with the end of a sentence about it.
-func Classify(err error, address settings.Address) (Controller, string) {
+func (n *Node) rehearse(ctx context.Context, connector *connect.Connector) {
+	rpc := connector.Controller(n.Settings, control.Protocol)
+	defer rpc.Close()
+	if rehearsal, err := control.NewClient(rpc).Rehearse(ctx); err == nil {
+		n.Rehearsal = &rehearsal
+	} else {
+		n.ControllerProblem = describe(err, n.Settings.ZKFC)
+	}
+}
+
+// classify says what a failed call to a controller shows, with the end of a sentence about it.
+func classify(err error, address settings.Address) (Controller, string) {
 	switch {
 	case control.IsApache(err):
 		return Apache, ""
 	case ipc.IsRefused(err):
-		return Down, Describe(err, address)
+		return Down, describe(err, address)
 	case errors.Is(err, context.DeadlineExceeded):
-		return Silent, Describe(err, address)
+		return Silent, describe(err, address)
 	}
-	return Failed, Describe(err, address)
+	return Failed, describe(err, address)
 }
 
-// Describe ends a sentence about a server that could not be asked.
-func Describe(err error, address settings.Address) string {
+// describe ends a sentence about a server that could not be asked.
+func describe(err error, address settings.Address) string {
 	if timeout, ok := errors.AsType[*ipc.TimeoutError](err); ok {
 		return fmt.Sprintf("does not answer at %s within %s (%s)", address, timeout.Limit.Duration, timeout.Limit.Key)
 	}
@@ -198,7 +211,7 @@ func askNameNode(ctx context.Context, connector *connect.Connector, node *settin
 	defer rpc.Close()
 	status, err := ha.NewService(rpc).GetServiceStatus(ctx)
 	if err != nil {
-		if seen.Role, seen.Problem = Unknown, Describe(err, node.Service); ipc.IsRefused(err) {
+		if seen.Role, seen.Problem = Unknown, describe(err, node.Service); ipc.IsRefused(err) {
 			seen.Role = Gone
 		}
 		return seen

@@ -1,0 +1,174 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"zkfc/failover"
+	"zkfc/internal/connect"
+	"zkfc/internal/control"
+	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/settings"
+	"zkfc/internal/zookeeper"
+	"zkfc/sharededits"
+)
+
+// Controller is what a rehearsal needs of the controller that it runs in. None of it may block.
+type Controller struct {
+	Local     *settings.Local
+	Connector *connect.Connector
+	ZooKeeper zookeeper.Config // Its Dial is used for JournalNodes too.
+
+	Status      func() control.Status
+	Session     func() *zookeeper.Session // Nil while there is none.
+	View        func() failover.View
+	Unguardable func() error                 // Why the NameNode cannot be signalled.
+	Identity    func() *sharededits.Identity // The NameNode's; nil until it has said.
+}
+
+// Host rehearses on one controller's host. It is safe for concurrent use.
+type Host struct {
+	Controller
+	probes []*probe
+}
+
+// NewHost does no I/O.
+func NewHost(c Controller) *Host {
+	h := &Host{Controller: c}
+	add := func(check, subject string, slow bool, run func(context.Context) findings) {
+		h.probes = append(h.probes, &probe{check: check, subject: subject, slow: slow, run: run})
+	}
+	add(CheckZooKeeper, "a ZooKeeper server", true, func(ctx context.Context) findings {
+		return h.checkQuorum(ctx, CheckZooKeeper, "ZooKeeper server", c.Local.ZooKeeper.Servers)
+	})
+	add(CheckACL, "ZooKeeper", false, h.checkACLs)
+	if journal := c.Local.Journal; journal.Kind == settings.FileJournal {
+		h.probes = append(h.probes, mountProbe(journal.Dir, c.Identity))
+	} else {
+		var addresses []string
+		for _, node := range journal.Nodes {
+			addresses = append(addresses, node.String())
+		}
+		add(CheckJournal, "a JournalNode", true, func(ctx context.Context) findings {
+			return h.checkQuorum(ctx, CheckJournal, "JournalNode", addresses)
+		})
+	}
+	if c.Connector.Login() != nil {
+		add(CheckKerberos, "the KDC", true, h.checkKerberos)
+	}
+	for _, peer := range c.Local.Peers {
+		add(CheckPeers, "the host of "+peer.ID, false, func(ctx context.Context) findings { return h.checkPeer(ctx, peer) })
+		add(CheckFencing, "the rehearsal of fencing "+peer.ID, true, func(ctx context.Context) findings { return h.checkFencing(ctx, peer) })
+	}
+	return h
+}
+
+// Rehearse changes nothing, and returns within the Budget.
+func (h *Host) Rehearse(ctx context.Context) control.Rehearsal {
+	f := runProbes(ctx, Budget, h.probes)
+	status := h.Status()
+	f.checkSession(h.Local, status.ZooKeeper)
+	f.checkBreadcrumb(h.View())
+	f.checkGates(status.Gates)
+	f.checkNameNode(status)
+	f.checkGuard(status, h.Unguardable())
+	f.checkEdits(status.Edits)
+	f.checkTuning(h.Local)
+	return control.Rehearsal{Findings: f.on(h.Local.Self.ID), Settings: h.Local.Self.Shared()}
+}
+
+// checkQuorum connects to each server of a group that needs a majority.
+func (h *Host) checkQuorum(ctx context.Context, check, kind string, addresses []string) (f findings) {
+	failures := make([]error, len(addresses))
+	var all sync.WaitGroup
+	for i, address := range addresses {
+		all.Go(func() {
+			conn, err := h.ZooKeeper.Dial(ctx, "tcp", address)
+			if failures[i] = err; err == nil {
+				conn.Close()
+			}
+		})
+	}
+	all.Wait()
+	const remedy = "Start it, or mend its name or the network to it."
+	for i, err := range failures {
+		if err != nil {
+			f.add(Warning, check, fmt.Sprintf("%s %s cannot be reached: %v", kind, addresses[i], err), remedy)
+		}
+	}
+	switch {
+	case len(f) == 0:
+		f.ok(check, "every %s accepts connections", kind)
+	case 2*len(f) >= len(addresses):
+		for i := range f {
+			f[i].Severity, f[i].Remedy = Critical, "No majority is left. "+remedy
+		}
+	}
+	return f
+}
+
+func (h *Host) checkKerberos(ctx context.Context) (f findings) {
+	login := h.Connector.Login()
+	if err := login.Check(ctx); err != nil {
+		f.add(Critical, CheckKerberos, fmt.Sprintf("%s cannot log in afresh: %v", login.Principal(), err),
+			"Failover works only until the present tickets run out. Check the KDC, and compare `klist -kt "+h.Local.Keytab+"` with the KDC's key version.")
+	} else {
+		f.ok(CheckKerberos, "%s logs in with its keytab", login.Principal())
+	}
+	return f
+}
+
+// checkPeer makes, on new connections, calls that need the same rights as a handover's.
+func (h *Host) checkPeer(ctx context.Context, peer *settings.Node) (f findings) {
+	note := func(what string, err error) {
+		switch {
+		case err == nil:
+			f.ok(CheckPeers, "the %s of %s answers this controller", what, peer.ID)
+		case ipc.IsRemote(err, ipc.ClassAccessControl) || ipc.IsRemote(err, ipc.ClassAuthorization):
+			f.add(Critical, CheckPeers, fmt.Sprintf("the %s of %s refuses this controller: %v", what, peer.ID, err),
+				"Run the controllers as the NameNodes' user, and admit it in hadoop-policy.xml.")
+		default:
+			f.add(Warning, CheckPeers, fmt.Sprintf("the %s of %s cannot be reached from here: %v", what, peer.ID, err),
+				"Start it if it is down. Otherwise open its port to this host, or every handover waits for the lease or for fencing.")
+		}
+	}
+	nameNode := h.Connector.NameNode(peer)
+	defer nameNode.Close()
+	_, err := nameNode.TransactionID(ctx)
+	note("NameNode", err)
+	rpc := h.Connector.Controller(peer, control.Protocol)
+	defer rpc.Close()
+	if _, err := control.NewClient(rpc).Ping(ctx); !control.IsApache(err) {
+		note("controller", err)
+	}
+	return f
+}
+
+func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f findings) {
+	fencer, err := h.Connector.Fencer(peer)
+	if err != nil {
+		f.add(Critical, CheckFencing, err.Error(), fencingRemedy, fencingExample)
+		return f
+	}
+	works := false
+	for _, method := range fencer.Rehearse(ctx) {
+		if method.Err != nil {
+			f.add(Warning, CheckFencing, fmt.Sprintf("%s would fail against %s: %v", method.Name, peer.ID, method.Err),
+				"Mend or remove the method in dfs.ha.fencing.methods. sshfence needs a key in dfs.ha.fencing.ssh.private-key-files that logs in without a passphrase, and fuser (package psmisc) on the other host.")
+		} else {
+			works = true
+		}
+	}
+	switch {
+	case !works && h.Local.WaitForFencing:
+		f.add(Critical, CheckFencing, "no method can fence "+peer.ID+", and ha.fencing.wait-for-methods makes a takeover wait for one",
+			"Mend a method, or let the lease or the JournalNodes be the proof:", Property{"ha.fencing.wait-for-methods", "false"})
+	case len(f) > 0:
+	case fencer.HasReal():
+		f.ok(CheckFencing, "the methods that fence %s passed their rehearsal", peer.ID)
+	default:
+		f.ok(CheckFencing, "the methods fence nothing, so the lease or the JournalNodes stop an old active")
+	}
+	return f
+}

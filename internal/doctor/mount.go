@@ -1,0 +1,84 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"zkfc/internal/admin/terminal"
+	"zkfc/sharededits"
+)
+
+// slowMount is the time for a few round trips beyond which a takeover would feel it.
+const slowMount = 250 * time.Millisecond
+
+// mountProbe opens nothing but current/VERSION, in the way that takes no NFSv4 delegation.
+func mountProbe(dir string, nameNodes func() *sharededits.Identity) *probe {
+	return &probe{check: CheckMount, subject: "the shared directory " + dir, run: func(context.Context) (f findings) {
+		const remedy = "Mount the shared edits there, and check dfs.namenode.shared.edits.dir."
+		mount, err := sharededits.Mount(dir)
+		if err != nil {
+			f.add(Critical, CheckMount, fmt.Sprintf("the shared directory cannot be used: %v", err), remedy)
+			return f
+		}
+		f.judgeMount(mount)
+		began := time.Now()
+		identity, err := sharededits.ReadIdentity(dir)
+		took := time.Since(began)
+		switch want := nameNodes(); {
+		case err != nil:
+			f.add(Critical, CheckMount, err.Error(), remedy)
+			return f
+		case want != nil && !identity.Same(*want):
+			f.add(Critical, CheckMount, fmt.Sprintf("%s belongs to %v, but the NameNode to %v", dir, identity, *want), remedy)
+		case took > slowMount:
+			f.add(Warning, CheckMount, fmt.Sprintf("reading %s took %s", dir, terminal.Duration(took)),
+				"Every write and every takeover waits for this mount. Look at the load on the NFS server and the network.")
+		default:
+			f.ok(CheckMount, "%s holds %v and answers in %s", dir, identity, terminal.Duration(took))
+		}
+		f.checkWritable(dir)
+		return f
+	}}
+}
+
+func (f *findings) checkWritable(dir string) {
+	// Recalling a delegation is an open for writing, so seen_txid counts too.
+	for _, name := range []string{"", "current", "current/seen_txid"} {
+		path := filepath.Join(dir, name)
+		if err := unix.Access(path, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			f.add(Critical, CheckMount, fmt.Sprintf("%s is not writable: %v", path, err),
+				"Mount it read-write, and run the controller as the NameNode's user, with the same uid on every host.")
+			return
+		}
+	}
+}
+
+func (f *findings) judgeMount(mount sharededits.MountInfo) {
+	if !mount.IsNFS() {
+		f.ok(CheckMount, "%s is %s, not NFS: it must be the very same file system on every node", mount.Point, mount.Type)
+		return
+	}
+	for _, bad := range []struct{ option, harm, better string }{
+		{"soft", "a short outage of the server makes the NameNode drop the directory or exit", "hard"},
+		{"softerr", "a short outage of the server makes the NameNode drop the directory or exit", "hard"},
+		{"nocto", "a standby may read a stale edit log", "cto"},
+	} {
+		if _, set := mount.Option(bad.option); set {
+			f.add(Warning, CheckMount, fmt.Sprintf("%s is mounted %s: %s", mount.Point, bad.option, bad.harm), "Mount it with the option "+bad.better+".")
+		}
+	}
+	if protocol, _ := mount.Option("proto"); protocol == "udp" || protocol == "udp6" {
+		f.add(Warning, CheckMount, mount.Point+" is mounted over UDP, which can corrupt large writes", "Mount it with the option proto=tcp.")
+	}
+	if mount.HasDelegations() {
+		f.ok(CheckMount, "%s is NFSv4: standbys recall delegations after each roll, so that a dead host's cannot stall a takeover", mount.Source)
+	} else {
+		f.ok(CheckMount, "%s is NFSv3, which has no delegations", mount.Source)
+	}
+}

@@ -3,6 +3,7 @@ package sharededits
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -20,7 +21,12 @@ const (
 // recaller takes NFSv4 delegations from their holders while those are alive. A dead host's
 // delegation would stall the rename of a segment or of seen_txid for a minute and a half.
 // Opening a file for writing recalls it, and keeping it open prevents the next. Nothing is written.
+//
+// A new segment is delegated to its writer from the start, and a peer hears of it only
+// later. So the writer's own host hands that delegation back as the file appears.
 type recaller struct {
+	current  string
+	arrivals *arrivals          // Nil until inotify has been had.
 	requests chan recallRequest // Holds the latest only.
 	failure  atomic.Pointer[error]
 }
@@ -34,7 +40,7 @@ func (f *Follower) recall() error {
 		return nil
 	}
 	if f.recaller == nil {
-		f.recaller, f.recalled = &recaller{requests: make(chan recallRequest, 1)}, 0
+		f.recaller, f.recalled = &recaller{current: d.current, requests: make(chan recallRequest, 1)}, 0
 		go f.recaller.run()
 	}
 	if f.recalled != d.listings {
@@ -61,6 +67,7 @@ func (r *recaller) run() {
 	segments, seenTxID := heldFiles{limit: heldSegments}, heldFiles{limit: 1}
 	defer segments.trim(0)
 	defer seenTxID.trim(0)
+	defer func() { r.arrivals.close() }()
 	var request recallRequest
 	var retry <-chan time.Time
 	for {
@@ -72,12 +79,37 @@ func (r *recaller) run() {
 			request = next
 		case <-retry:
 		}
-		err := errors.Join(segments.hold(request.segment), seenTxID.hold(request.seenTxID))
+		err := errors.Join(r.watch(), segments.hold(request.segment), seenTxID.hold(request.seenTxID))
 		r.failure.Store(&err)
 		if retry = nil; err != nil {
 			retry = time.After(recallRetry)
 		}
 	}
+}
+
+func (r *recaller) watch() (err error) {
+	if r.arrivals == nil {
+		if r.arrivals, err = watchArrivals(r.handBack); err != nil {
+			return err
+		}
+	}
+	return r.arrivals.in(r.current)
+}
+
+// handBack runs apart from run, which a dead host's delegation can hold up.
+func (r *recaller) handBack(name string) {
+	if _, ok := parseSegment(name); !ok {
+		return
+	}
+	// A failure is met again, and reported, when the segment is held.
+	if file, err := openToRecall(filepath.Join(r.current, name)); err == nil {
+		file.Close()
+	}
+}
+
+// openToRecall uses O_DIRECT, with which the client asks for no delegation of its own.
+func openToRecall(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|unix.O_DIRECT|unix.O_NONBLOCK, 0)
 }
 
 // heldFiles keeps the latest few files open for writing.
@@ -95,8 +127,7 @@ func (h *heldFiles) hold(path string) error {
 	if path == "" {
 		return nil
 	}
-	// With O_DIRECT the client asks for no delegation of its own.
-	file, err := os.OpenFile(path, os.O_WRONLY|unix.O_DIRECT|unix.O_NONBLOCK, 0)
+	file, err := openToRecall(path)
 	if vanished(err) {
 		return nil // The next listing names its successor.
 	} else if err != nil {

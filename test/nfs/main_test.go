@@ -24,10 +24,10 @@ func TestFaults(t *testing.T) {
 		{"power-off-after-roll", powerOffAfterRoll},
 		{"dead-standby", deadStandby},
 		{"stale-listings", staleListings},
+		{"partition-with-late-write", partitionWithLateWrite},
 		{"cut-from-zookeeper-and-peer", cutFromZooKeeperAndPeer},
 		{"mount-hung-for-all", mountHungForAll},
 		{"mount-hung-for-active", mountHungForActive},
-		{"partition-with-late-write", partitionWithLateWrite},
 	}
 	for _, version := range []nfs.Version{nfs.V3, nfs.V42} {
 		t.Run("v"+string(version), func(t *testing.T) {

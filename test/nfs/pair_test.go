@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	lease = 3 * time.Second
+	lease = 5 * time.Second
 	// unstalled tells a step that waited for the server to give up on a dead client,
 	// which takes nfs.ServerLease, from one that did not, which takes a few seconds.
 	unstalled = nfs.ServerLease / 2

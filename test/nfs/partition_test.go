@@ -3,23 +3,32 @@
 package nfs_test
 
 import (
+	"errors"
+	"path"
+	"strings"
 	"testing"
 	"time"
 
 	"zkfc/failover"
 	"zkfc/lab"
 	"zkfc/lab/nfs"
+	"zkfc/lab/proc"
 )
 
 func cut(t *testing.T, links lab.Links) func(*nfs.Node) {
 	return func(n *nfs.Node) { must(t, n.Cut(links)) }
 }
 
+// An NFSv3 client that lists the directory between two changes within one tick of
+// the server's clock keeps that listing. A kill leaves no time for it to age.
 func staleListings(t *testing.T, p *pair) {
-	old := p.takeover(t, func(n *nfs.Node) {
-		p.roll(t, 10)
-		must(t, n.KillNameNode())
-	}, failover.ProofReleased, failover.ProofExited)
+	standby := p.active.Peer()
+	lister, err := standby.Shell("while :; do : %s/current/*; done & echo $!", nfs.SharedDir)
+	must(t, err)
+	p.roll(t, 10)
+	_, err = standby.Shell("kill %s", lister)
+	must(t, err)
+	old := p.takeover(t, func(n *nfs.Node) { must(t, n.KillNameNode()) }, failover.ProofReleased)
 	rejoin(t, old)
 }
 
@@ -34,8 +43,8 @@ func cutFromZooKeeperAndPeer(t *testing.T, p *pair) {
 }
 
 func mountHungForAll(t *testing.T, p *pair) {
-	// Twice what it takes to give up on a mount that hangs for the active alone.
-	const hang = 8 * lease
+	// A mount that hangs for the active alone is given up after three leases.
+	const hang = 5 * lease
 	kept, began := p.keepsNameNodes(t), time.Now()
 	before, err := status(p.active)
 	must(t, err)
@@ -62,15 +71,31 @@ func mountHungForActive(t *testing.T, p *pair) {
 }
 
 func partitionWithLateWrite(t *testing.T, p *pair) {
-	old := p.takeover(t, cut(t, lab.Everything&^lab.Clients), failover.ProofLeaseLapsed)
-	sums := func() {
-		out, err := p.Server.Shell("cd %s/current; md5sum edits_0* | tail -n 2", p.Server.Path(nfs.SharedDir))
-		t.Log(out, err)
+	current := p.Server.Path(nfs.SharedDir) + "/current"
+	onServer := func(format string, args ...any) string {
+		output, err := p.Server.Shell(format, args...)
+		must(t, err)
+		return strings.TrimSpace(output)
 	}
-	sums()
-	out, err := old.Shell("grep Writeback /proc/meminfo; cat /proc/[0-9]*/task/*/wchan | head -c 3000; for t in /proc/[0-9]*/task/*; do if grep -q '^State:.D' $t/status; then cat $t/comm $t/wchan $t/stack $t/syscall || true; fi; done; grep -A1 WRITE: /proc/self/mountstats")
-	t.Log(out, err)
+	var inode string
+	old := p.takeover(t, func(n *nfs.Node) {
+		must(t, n.CutInMidWrite())
+		inode = onServer("stat -c %%i %s/edits_inprogress_*", current)
+	}, failover.ProofLeaseLapsed)
+	succeeded := time.Now()
+
+	segment := onServer("find %s -inum %s", current, inode)
+	recovered := onServer("cksum <%s", segment)
 	must(t, old.Heal())
+	must(t, proc.WaitFor("the late write to land", proc.Patience, func() error {
+		if onServer("cksum <%s", segment) == recovered {
+			return errors.New(segment + " is as it was recovered")
+		}
+		return nil
+	}))
+	t.Logf("the late write landed in %s, %s after the takeover", path.Base(segment), time.Since(succeeded).Round(time.Millisecond))
 	rejoin(t, old)
-	sums()
+	if acks := p.writer.Acks().Since(succeeded).From(old.Remote); len(acks) > 0 {
+		t.Fatalf("%s acknowledged %s after it was deposed", old, acks[0].Path)
+	}
 }

@@ -25,11 +25,7 @@ func powerOff(t *testing.T, p *pair) {
 func powerOffAfterRoll(t *testing.T, p *pair) {
 	delegated := p.delegate(t, p.active)
 	p.roll(t, 1)
-	old := p.takeover(t, func(n *nfs.Node) {
-		n.PowerOff()
-		files, _ := p.Server.Delegations(n)
-		t.Log(files)
-	}, failover.ProofLeaseLapsed)
+	old := p.takeover(t, (*nfs.Node).PowerOff, failover.ProofLeaseLapsed)
 	p.roll(t, 1)
 	delegated()
 	must(t, old.PowerOn())

@@ -2,11 +2,15 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
+	"zkfc/internal/control"
 	"zkfc/internal/daemon"
+	"zkfc/internal/doctor"
 	"zkfc/internal/guard"
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/logging"
@@ -14,8 +18,8 @@ import (
 	"zkfc/internal/version"
 )
 
-// control is the daemon: the guard's child.
-func control(options conf.Options) error {
+// runDaemon is the daemon: the guard's child.
+func runDaemon(options conf.Options) error {
 	// The handlers stay until the process ends: a second SIGTERM must not cut a handover short.
 	stop, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -67,7 +71,25 @@ func format(options conf.Options, flags []string) error {
 	})
 }
 
-func check(options conf.Options, _ []string) int {
-	_, err := loadLocal(options)
-	return report(err)
+// check exits with 1 if the daemon would refuse to start, or could not fail over. Warnings leave 0.
+func check(options conf.Options, flags []string) int {
+	asJSON := len(flags) == 1 && flags[0] == "--json"
+	if len(flags) > 0 && !asJSON {
+		return report(badArgument(flags[len(flags)-1]))
+	}
+	var findings []control.Finding
+	if local, err := loadLocal(options); err != nil {
+		findings = []control.Finding{{Check: "configuration", Severity: doctor.Critical, Detail: err.Error()}}
+	} else {
+		findings = doctor.CheckOffline(local)
+	}
+	if !asJSON {
+		doctor.Print(os.Stdout, findings, false)
+	} else if err := json.NewEncoder(os.Stdout).Encode(findings); err != nil {
+		return report(err)
+	}
+	if slices.ContainsFunc(findings, func(f control.Finding) bool { return f.Severity == doctor.Critical }) {
+		return 1
+	}
+	return 0
 }

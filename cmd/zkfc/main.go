@@ -53,7 +53,7 @@ func run(args []string) int {
 	case err != nil:
 		return report(err)
 	case len(args) == 0:
-		code, err := guard.Supervise(func() int { return report(control(options)) })
+		code, err := guard.Supervise(func() int { return report(runDaemon(options)) })
 		return max(code, report(err))
 	case args[0] == "-formatZK":
 		return report(format(options, args[1:]))

@@ -38,6 +38,9 @@ func (d *Daemon) loop(ctx context.Context, machine *failover.Machine) error {
 				exit = &a
 			case failover.Reply:
 				replies = append(replies, a)
+			case failover.Report:
+				d.journal.record(a.Transition)
+				logged = a.Transition.Reason
 			default:
 				d.start(ctx, action)
 			}
@@ -97,8 +100,6 @@ func (d *Daemon) start(ctx context.Context, action failover.Action) {
 		d.guard.Resume(a.Seq)
 	case failover.DisarmGuard:
 		d.guard.Disarm(a.Seq)
-	case failover.Report:
-		d.journal.record(a.Transition)
 	default:
 		panic(fmt.Sprintf("no driver for %T", action))
 	}

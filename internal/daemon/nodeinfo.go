@@ -38,7 +38,8 @@ func (n *nodeInfos) own(ctx context.Context) []byte {
 	n.once.Do(func() {
 		self := n.d.local.Self
 		host := self.Service.Host
-		if ip, err := netip.ParseAddr(host); err == nil {
+		// Java names a literal address by reverse lookup. A name that only ha.dns.servers knows would mean nothing to it.
+		if ip, err := netip.ParseAddr(host); err == nil && len(n.d.network.servers) == 0 {
 			ctx, cancel := context.WithTimeout(ctx, nameLookupTimeout)
 			defer cancel()
 			if name, err := n.d.network.LookupAddr(ctx, ip); err == nil && n.sameHost(ctx, name, host) {

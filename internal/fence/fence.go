@@ -19,7 +19,7 @@ const (
 	SSHKeyFilesKey       = "dfs.ha.fencing.ssh.private-key-files"
 	SSHConnectTimeoutKey = "dfs.ha.fencing.ssh.connect-timeout"
 
-	DefaultTimeout           = time.Minute
+	DefaultTimeout           = 30 * time.Second
 	DefaultSSHConnectTimeout = 30 * time.Second
 )
 

@@ -13,6 +13,8 @@ const (
 	exitPoll = time.Millisecond
 	// standInPause spaces the starts of stand-ins that keep failing.
 	standInPause = 200 * time.Millisecond
+	// standInStartup is how long a stand-in may take to give its first answer, on however busy a host.
+	standInStartup = 15 * time.Second
 )
 
 // session is the goroutine behind a Client. It mirrors the guard's state, so
@@ -28,6 +30,7 @@ type session struct {
 	wait        *patience
 	retry       <-chan time.Time
 	lastStart   time.Time
+	starting    bool // A stand-in has yet to answer.
 }
 
 func (s *session) run() {
@@ -81,7 +84,9 @@ func (s *session) submit(r request) {
 	case r.Op == opResume && s.lost != nil && !s.lost.Exited():
 		s.answer(r, fmt.Errorf("%w, and its exit is still to stop the target", ErrGuardLost))
 	default:
-		if len(s.unanswered) == 0 {
+		if s.starting && len(s.unanswered) == 0 {
+			s.wait.restart(max(standInStartup, s.client.opts.AnswerTimeout))
+		} else if len(s.unanswered) == 0 {
 			s.wait.restart(s.client.opts.AnswerTimeout)
 		}
 		s.unanswered = append(s.unanswered, r)
@@ -91,7 +96,7 @@ func (s *session) submit(r request) {
 
 func (s *session) receive(m message) {
 	before := s.state
-	s.state = m.State
+	s.state, s.starting = m.State, false
 	if m.Op == opReport {
 		s.emit(Event{Kind: m.Kind, Target: m.Subject})
 		return
@@ -191,7 +196,7 @@ func (s *session) startStandIn() {
 		s.retry = time.After(standInPause)
 		return
 	}
-	s.link = link
+	s.link, s.starting = link, true
 	s.client.guardPID.Store(int64(cmd.Process.Pid))
 	if s.state.Armed() {
 		s.submit(request{message: message{Op: opArm, State: s.state}})

@@ -12,6 +12,7 @@ import (
 
 	"zkfc/internal/connect"
 	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/prompt"
 	"zkfc/internal/settings"
 )
 
@@ -161,7 +162,7 @@ func (in *invocation) execute(ctx context.Context, cluster *settings.Cluster, id
 			return failf("Illegal argument: Unable to determine service address for namenode '%s': %v", id, err)
 		}
 	}
-	if in.has(forceManual) && !in.confirm(forceManualWarning) {
+	if in.has(forceManual) && !prompt.Confirm(in.Stdin, in.Stderr, forceManualWarning) {
 		return failure("Aborted")
 	}
 	if in.connector, err = connect.ForAdmin(cluster, in.Connect); err != nil {

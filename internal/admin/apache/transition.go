@@ -1,11 +1,8 @@
 package apache
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
@@ -20,26 +17,6 @@ Are you sure you want to continue?`
 
 // noLimit is for transitions by hand: giving up on one would not stop it.
 var noLimit ipc.Timeout
-
-// confirm asks until it is understood. The end of input answers no.
-func (in *invocation) confirm(question string) bool {
-	lines := bufio.NewScanner(in.Stdin)
-	for {
-		fmt.Fprint(in.Stderr, question, " (Y or N) ")
-		if !lines.Scan() {
-			fmt.Fprintln(in.Stderr)
-			return false
-		}
-		switch answer := strings.TrimSpace(lines.Text()); strings.ToLower(answer) {
-		case "y", "yes":
-			return true
-		case "n", "no":
-			return false
-		default:
-			fmt.Fprintf(in.Stderr, "Invalid input: %q\n", answer)
-		}
-	}
-}
 
 func (in *invocation) transition(ctx context.Context, node *settings.Node, limit ipc.Timeout, to func(ha.Service, context.Context, ha.Source) error) error {
 	source := ha.ByUser

@@ -1,0 +1,98 @@
+//go:build integration
+
+package failover_test
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"zkfc/failover"
+	"zkfc/internal/control"
+	"zkfc/lab"
+	"zkfc/lab/scenario"
+)
+
+func TestTheControllerCausesNoOutage(t *testing.T) {
+	s := scenario.Start(t, lab.Options{Isolated: true, Conf: lab.Conf{"ha.lease.duration": "4s"}})
+
+	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "stopped": syscall.SIGSTOP} {
+		s.Step("daemon "+name, func(t *testing.T, active, _ *lab.Node) {
+			before := s.Status(active)
+			s.Undisturbed(active, func() {
+				s.Must(syscall.Kill(before.DaemonPID, signal))
+				after := s.WaitStatus(active, "to have a new daemon", func(status control.Status) bool {
+					return status.DaemonPID != before.DaemonPID && status.Serving && status.ZooKeeper.Online
+				})
+				if after.Epoch != before.Epoch {
+					t.Errorf("the term was not continued: epoch %d became %d", before.Epoch, after.Epoch)
+				}
+			})
+		})
+	}
+
+	for name, signal := range map[string]syscall.Signal{"terminated": syscall.SIGTERM, "killed": syscall.SIGKILL, "stopped": syscall.SIGSTOP} {
+		s.Step("guard "+name, func(t *testing.T, active, standby *lab.Node) {
+			began, pid := time.Now(), active.NameNodePid()
+			s.Must(syscall.Kill(active.GuardPid(), signal))
+			requireTakeover(t, s.WaitTakeover(standby, began), failover.CauseShutdown, active, failover.ProofReleased)
+			waitUntil(s, "the controller to exit", func() bool { return !active.ControllerRunning() })
+			if s.Must(active.WaitState(lab.Standby)); active.NameNodePid() != pid {
+				t.Error("the old active did not survive")
+			}
+			s.Must(active.StartController(lab.Ours))
+		})
+	}
+
+	s.Step("both killed with no standby", func(_ *testing.T, active, standby *lab.Node) {
+		s.Must(standby.StopController())
+		s.Undisturbed(active, func() {
+			active.KillController()
+			waitUntil(s, "the kernel to stop the NameNode", active.NameNodeSuspended)
+			s.Must(active.StartController(lab.Ours))
+		})
+		s.Must(standby.StartController(lab.Ours))
+	})
+
+	s.Step("upgraded with no standby", func(_ *testing.T, active, standby *lab.Node) {
+		s.Must(standby.StopController())
+		s.Undisturbed(active, func() {
+			s.Must(active.StopController())
+			s.Throughout(5*time.Second, keepsRunning(active))
+			s.Must(active.StartController(lab.Ours))
+			s.WaitStatus(active, "to be guarded again", func(status control.Status) bool { return status.Serving && status.Lease.Guarded })
+		})
+		s.Must(standby.StartController(lab.Ours))
+	})
+
+	s.Step("an unguarded active is demoted if it answers", func(t *testing.T, active, standby *lab.Node) {
+		began := time.Now()
+		leaveUnguarded(s, active, standby)
+		s.Must(standby.StartController(lab.Ours))
+		requireTakeover(t, s.WaitTakeover(standby, began), failover.CauseHostSilent, active, failover.ProofDemoted)
+		s.Must(active.StartController(lab.Ours))
+	})
+
+	s.Step("an unguarded lost host needs the operator's word", func(t *testing.T, active, standby *lab.Node) {
+		began := time.Now()
+		leaveUnguarded(s, active, standby)
+		s.Must(active.LoseHost())
+		s.Must(standby.StartController(lab.Ours))
+		status := s.WaitStatus(standby, "to stay put", func(status control.Status) bool { return status.Blocked.Code == failover.CodeNoProof })
+		requireContains(t, status.Blocked.Sentence, "--assume-fenced "+active.ID)
+		if declined := s.HAAdmin(lab.Ours, "n\n", "failover", "--assume-fenced", active.ID); declined.Err == nil {
+			t.Error("it went ahead after a no")
+		}
+		s.Throughout(time.Second, staysStandby(standby))
+		s.Must(s.HAAdmin(lab.Ours, "y\n", "failover", "--assume-fenced", active.ID).Err)
+		requireTakeover(t, s.WaitTakeover(standby, began), failover.CausePlanned, active, failover.ProofOperator)
+		s.Must(active.RestoreHost(lab.Ours))
+	})
+}
+
+// leaveUnguarded stops both controllers, the active's last, so that it has nobody to hand over to.
+func leaveUnguarded(s *scenario.Scenario, active, standby *lab.Node) {
+	s.Must(standby.StopController())
+	s.WaitStatus(active, "to see its peer gone", func(status control.Status) bool { return !status.Peers[0].Heartbeat })
+	s.Must(active.StopController())
+}

@@ -50,6 +50,7 @@ const (
 	preferenceWait = time.Second            // The head start of a better standby.
 	firstBackoff   = time.Second
 	maxBackoff     = 8 * time.Second
+	startPatience  = time.Second     // For first answers, before their absence counts as a fault.
 	exitPatience   = 2 * time.Second // For witnesses to hear of a release before the daemon exits.
 	killPatience   = time.Second     // For a killed NameNode to exit before its term is left to lapse.
 	// fenceSettle is how long the log must lie still after a proof that rests on someone's word.

@@ -29,10 +29,14 @@ func (m *Machine) unready() Reason {
 		return Because(CodeServing, "the NameNode is active already")
 	case n.role != Standby || n.doubt || n.demoting:
 		return Because(CodeStarting, "the NameNode has not yet answered as a standby")
+	case !m.online() && m.justStarted():
+		return Because(CodeStarting, "the first heartbeat has not yet reached ZooKeeper")
 	case !m.online():
 		return Because(CodeZooKeeperLost, "heartbeats to ZooKeeper are not committing")
 	case !m.diskWorks() && m.disk.problem != "":
 		return Because(CodeSharedDirLost, "the shared directory cannot be used: %s", m.disk.problem)
+	case !m.diskWorks() && m.justStarted():
+		return Because(CodeUnchecked, "the shared directory has not yet answered")
 	case !m.diskWorks():
 		return Because(CodeSharedDirLost, "the shared directory is not answering")
 	case n.unhealthy != "":

@@ -175,7 +175,11 @@ type Cede struct {
 }
 
 // Shutdown asks for an orderly Exit.
-type Shutdown struct{}
+type Shutdown struct {
+	// KeepGuarding puts off the Exit for as long as it would leave an active NameNode
+	// unguarded. A Shutdown without it, earlier or later, overrides that.
+	KeepGuarding bool
+}
 
 func (Tick) apply(*Machine)           {}
 func (e Fitness) apply(m *Machine)    { m.fitness = e }

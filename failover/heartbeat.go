@@ -135,6 +135,9 @@ func (m *Machine) heartbeatCommitted(outcome Outcome) {
 }
 
 func (m *Machine) notJoined() Reason {
+	if m.zk.session == 0 && m.justStarted() {
+		return Because(CodeStarting, "connecting to ZooKeeper")
+	}
 	if m.zk.session == 0 {
 		return Because(CodeZooKeeperLost, "waiting for a ZooKeeper session before doing anything")
 	}

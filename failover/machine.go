@@ -99,6 +99,8 @@ func (m *Machine) due(at Instant) bool {
 	return false
 }
 
+func (m *Machine) justStarted() bool { return !m.due(m.started.Add(startPatience)) }
+
 func (m *Machine) nextSerial() uint64 {
 	m.serial++
 	return m.serial

@@ -9,6 +9,7 @@ type requests struct {
 	cededUntil Instant
 	cededBy    string
 	stopping   Instant
+	mayUnguard bool
 	quietSince Instant // Since when a stopping controller's NameNode has been quiet.
 	exited     bool
 }
@@ -26,7 +27,8 @@ func (e Cede) apply(m *Machine) {
 	r.cededUntil, r.cededBy, r.cedes = e.Until, e.By, append(r.cedes, e.Request)
 }
 
-func (Shutdown) apply(m *Machine) {
+func (e Shutdown) apply(m *Machine) {
+	m.requests.mayUnguard = m.requests.mayUnguard || !e.KeepGuarding
 	if m.requests.stopping == 0 {
 		m.requests.stopping = m.now
 	}
@@ -83,6 +85,8 @@ func (m *Machine) mayExit() bool {
 		}
 		flushed := m.released() && (!m.cfg.FileJournal || m.disk.written.State == Released)
 		return flushed || m.due(r.quietSince.Add(exitPatience))
+	case (g.armed || g.suspended) && !r.mayUnguard:
+		return false
 	case g.suspended:
 		// If the lease does not come back soon, the next controller resumes it.
 		return g.resumeSeq == 0 && m.due(r.stopping.Add(exitPatience))

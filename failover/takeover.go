@@ -232,7 +232,7 @@ func (m *Machine) servingReason(t *term) Reason {
 		return m.reasonToStay(fault)
 	}
 	switch {
-	case !m.online():
+	case !m.online() && !m.justStarted():
 		return Because(CodeZooKeeperLost, "staying active in epoch %d without ZooKeeper", t.Epoch)
 	case m.cfg.FileJournal && !m.nn.signalable:
 		return Because(CodeServing, "active in epoch %d, unguarded: run zkfc as the NameNode's user and in its PID namespace, "+

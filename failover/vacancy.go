@@ -6,7 +6,9 @@ package failover
 func (m *Machine) vacancy() (Cause, Reason) {
 	record := m.zk.view.record()
 	cause := CauseVacant
-	if record.Cause != "" && (m.zk.lastHolder == "" || m.zk.lastHolder == record.Node) {
+	// A bid that was given up passes on the cause of the term before it.
+	givenUp := record.CrumbEpoch != record.Epoch && record.Cause != CauseAdopted
+	if record.Cause != "" && (givenUp || m.zk.lastHolder == "" || m.zk.lastHolder == record.Node) {
 		cause = record.Cause
 	}
 	if m.lockIsForeign() {

@@ -210,6 +210,43 @@ func TestKilledGuardCostsAtMostOneHandover(t *testing.T) {
 	})
 }
 
+func TestLostGuardNeverLeavesTheActiveUnguarded(t *testing.T) {
+	play(t, fileLayouts, nil, func(c *cluster) {
+		for _, n := range c.nodes[1:] {
+			n.cede(time.Minute)
+		}
+		c.wait(time.Second)
+		daemon := c.first.daemon
+		c.first.guard.kill()
+		c.expectActive(c.first, 100*ms)
+		c.expectServingFor(50 * time.Second)
+		if daemon.dead || c.first.slot.slot.State != failover.Guarded {
+			c.t.Fatalf("the daemon has left, or its slot is %s", c.first.slot.slot.State)
+		}
+		c.expectCalm(1)
+		if !daemon.dead {
+			c.t.Fatal("the daemon did not hand over and exit once it could")
+		}
+	})
+}
+
+func TestStartRaisesNoAlarm(t *testing.T) {
+	play(t, fileLayouts, nil, func(c *cluster) {
+		c.second.stopService(time.Second)
+		c.second.cutZooKeeper(1200 * ms)
+		c.second.hangDisk(1400 * ms)
+		for range 2000 {
+			c.wait(ms)
+			if code := c.second.daemon.reason.Code; code == failover.CodeZooKeeperLost || code == failover.CodeSharedDirLost {
+				c.t.Fatal(c.reasons())
+			}
+		}
+		c.second.stopService(0)
+		c.second.hangDisk(forever)
+		c.expectReason(c.second, failover.CodeSharedDirLost, 1100*ms)
+	})
+}
+
 func TestServiceKilledAndRestartedAtOnceCostsNoRestart(t *testing.T) {
 	play(t, allLayouts, nil, func(c *cluster) {
 		c.first.stopService(200 * ms)
@@ -243,6 +280,11 @@ func TestLostUnguardedHostWaitsForTheOperator(t *testing.T) {
 		request := c.second.takeOver(c.first.id)
 		c.expectFailover(6*time.Second, failover.ProofOperator)
 		c.expectReply(request, "", 0)
+		for _, transition := range c.history {
+			if transition.Result == failover.Blocked && transition.Cause != failover.CauseHostSilent {
+				c.t.Fatalf("a retry forgot its cause: %+v", transition)
+			}
+		}
 	})
 }
 

@@ -116,6 +116,6 @@ func (g *guard) kill() {
 	g.n.w.log(g.n.id, "GUARD DIES")
 	g.suspend()
 	g.standIn, g.stoppedUntil = true, 0
-	g.n.daemon.send(failover.Shutdown{})
+	g.n.daemon.send(failover.Shutdown{KeepGuarding: true})
 	g.catchUp()
 }

@@ -55,6 +55,7 @@ func TestEveryCodeHasARunbookEntry(t *testing.T) {
 	for _, typeName := range []string{"Code", "Cause", "Proof"} {
 		requireAll(t, declared(t, typeName), rows, "has no row in the runbook")
 	}
+	requireAll(t, find(t, "internal/admin/survey/*.go", `failover\.Code += "(.+?)"`), rows, "has no row in the runbook")
 }
 
 func TestEveryTransitionIsCountedFromZero(t *testing.T) {

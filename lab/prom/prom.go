@@ -3,6 +3,7 @@ package prom
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -51,10 +52,7 @@ func Start(dir, rules string, targets ...string) (*Server, error) {
 	}
 	addr := fmt.Sprint("127.0.0.1:", port)
 	s := &Server{URL: "http://" + addr, dir: dir}
-	if err := s.write("rules.yml", rules); err != nil {
-		return nil, err
-	}
-	if err := s.write("prometheus.yml", fmt.Sprintf(config, Interval, strings.Join(targets, ", "))); err != nil {
+	if err := s.write(rules, targets); err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(program, "--config.file="+filepath.Join(dir, "prometheus.yml"),
@@ -72,13 +70,16 @@ func Start(dir, rules string, targets ...string) (*Server, error) {
 // Close ends the server.
 func (s *Server) Close() { s.process.Kill() }
 
-func (s *Server) write(name, text string) error {
-	return os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o644)
+func (s *Server) write(rules string, targets []string) error {
+	return errors.Join(
+		os.WriteFile(filepath.Join(s.dir, "rules.yml"), []byte(rules), 0o644),
+		os.WriteFile(filepath.Join(s.dir, "prometheus.yml"), fmt.Appendf(nil, config, Interval, strings.Join(targets, ", ")), 0o644),
+	)
 }
 
-// SetRules replaces the rules of the running server.
-func (s *Server) SetRules(rules string) error {
-	if err := s.write("rules.yml", rules); err != nil {
+// Reload replaces the rules and targets of the running server.
+func (s *Server) Reload(rules string, targets ...string) error {
+	if err := s.write(rules, targets); err != nil {
 		return err
 	}
 	response, err := client.Post(s.URL+"/-/reload", "", nil)

@@ -20,6 +20,7 @@ import (
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab"
+	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 
@@ -60,8 +61,23 @@ func TestAlertsFireAndClearOnRealFaults(t *testing.T) {
 		}
 	}
 	n.monitor.checkDashboard(t)
-	n.monitor.shortenMemory(t)
-	n.monitor.waitFor(t, "absent(ALERTS)")
+	t.Run("mixed", n.mixedPairRaisesNoAlarm)
+}
+
+func (n *night) mixedPairRaisesNoAlarm(t *testing.T) {
+	ours, err := n.WaitActive()
+	check(t, err)
+	apache := ours.Peer()
+	check(t, apache.SwapController(lab.Apache))
+	n.monitor.startAfresh(t, n.Cluster)
+	const quiet = `namenode:zkfc_active{namenode=%q} and on () namenode:zkfc_foreign unless on () ALERTS`
+	n.monitor.waitFor(t, fmt.Sprintf(quiet, ours.ID))
+	// Apache's controller listens before it has found its NameNode healthy, and refuses until then.
+	check(t, proc.WaitFor("a failover to Apache's", proc.Patience, func() error {
+		return n.HAAdmin(lab.Ours, "", "failover", "--to", apache.ID).Err
+	}))
+	n.monitor.waitFor(t, fmt.Sprintf(quiet, apache.ID))
+	n.writer.Require(t, apache) // No remedy has cost a write.
 }
 
 func (n *night) haadmin(t *testing.T, args ...string) {
@@ -205,7 +221,7 @@ func (n *night) page(t *testing.T, active, standby *lab.Node) {
 		}
 	}
 	if *screenshot != "" {
-		browse(t, url, "--screenshot="+*screenshot, "--window-size=1180,1300", "--hide-scrollbars")
+		browse(t, url, "--screenshot="+*screenshot, "--window-size=1180,1400", "--hide-scrollbars")
 	}
 }
 

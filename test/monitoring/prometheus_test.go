@@ -57,19 +57,25 @@ type monitor struct {
 
 func startMonitor(t *testing.T, c *lab.Cluster) *monitor {
 	rules := regexp.MustCompile(`for: \w+`).ReplaceAllString(read(t, deploy+"prometheus/rules.yml"), "for: 1s")
-	var targets []string
-	for _, n := range c.Nodes {
-		targets = append(targets, n.StatusAddr)
-	}
-	server, err := prom.Start(t.TempDir(), rules, targets...)
+	server, err := prom.Start(t.TempDir(), rules, targets(c)...)
 	check(t, err)
 	t.Cleanup(server.Close)
 	return &monitor{server, rules, time.Now()}
 }
 
-// shortenMemory lets the alerts that count events forget them.
-func (m *monitor) shortenMemory(t *testing.T) {
-	check(t, m.SetRules(regexp.MustCompile(`\[\d+[mh]\]`).ReplaceAllString(m.rules, "[3s]")))
+// targets leaves out the nodes under Apache's controller, as the manual asks.
+func targets(c *lab.Cluster) (addresses []string) {
+	for _, n := range c.Nodes {
+		if n.Controller() != lab.Apache {
+			addresses = append(addresses, n.StatusAddr)
+		}
+	}
+	return addresses
+}
+
+// startAfresh follows a change of controllers, and lets the alerts that count events forget them.
+func (m *monitor) startAfresh(t *testing.T, c *lab.Cluster) {
+	check(t, m.Reload(regexp.MustCompile(`\[\d+[mh]\]`).ReplaceAllString(m.rules, "[3s]"), targets(c)...))
 }
 
 // on names an alert about one node.

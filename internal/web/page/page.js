@@ -51,7 +51,9 @@ function verdict(s) {
   const active = activeHere ? s.node : peers.find((p) => (p.heartbeat ? p.role === "active" : p.node === s.holder))?.node;
   if (!active) return notice("bad", "No NameNode is serving", why);
   if (s.policy.paused) return notice("warn", `${active} is active, and will not fail over by itself`, why);
-  const ready = [s, ...peers.filter((p) => p.heartbeat)].filter((n) => n.ready).map((n) => n.node);
+  if (activeHere && s.namenode.lock_stuck) return notice("bad", `${active} is active, but its namesystem lock is stuck`, why);
+  const fit = !s.namenode.safe_mode && !s.namenode.lock_stuck;
+  const ready = [fit && s, ...peers.filter((p) => p.heartbeat)].filter((n) => n.ready).map((n) => n.node);
   if (ready.length > 0) return notice("good", `${active} is active, and ${ready.join(" or ")} could take over now`, why);
   return notice("warn", `${active} is active, but no standby is known to be ready`, why);
 }
@@ -169,22 +171,26 @@ function event(entry, longest) {
   const time = new Date(entry.time);
   const route = [...new Set([entry.from, entry.to].filter(Boolean))].join(" → ") || entry.node;
   const facts = [
-    entry.cause, `epoch ${entry.epoch}`,
+    `epoch ${entry.epoch}`,
     entry.by && `asked by ${entry.by}`,
     ...Object.entries(entry.proofs ?? {}).map(([node, proof]) => `${node} ${proof}`),
     entry.last_txid && `replayed txids ${count(entry.first_txid ?? 0)} to ${count(entry.last_txid)}`,
     entry.repeats && `${entry.repeats + 1} attempts, the last at ${when(entry.until)}`,
   ];
+  // A step-down is only the other side of a takeover, and gets one line.
+  const brief = entry.result === "stepped-down";
+  const story = brief ? [el("p", "soft", entry.reason.sentence)] : [
+    el("strong", "", route), ` · ${entry.cause}`,
+    el("p", "detail", facts.filter(Boolean).join(" · ")),
+    entry.result === "blocked" && el("p", "", entry.reason.sentence),
+    ...phaseChart(entry, longest),
+  ];
+  const date = time.toLocaleDateString(undefined, { dateStyle: "medium" });
   return el("div", "row event",
-    el("time", "", time.toLocaleTimeString(undefined, { hourCycle: "h23", timeZoneName: "short" }),
-      el("p", "detail", time.toLocaleDateString(undefined, { dateStyle: "medium" }))),
+    el("time", "", time.toLocaleTimeString(undefined, { hourCycle: "h23", timeZoneName: "short" }), !brief && el("p", "detail", date)),
     pill(tones[entry.result] ?? "idle", entry.result),
-    el("div", "",
-      el("strong", "", route), el("span", "soft", ` · ${facts.filter(Boolean).join(" · ")}`),
-      // A takeover's sentence says only what the facts above do.
-      tones[entry.result] !== "good" && el("p", "detail", entry.reason.sentence),
-      ...phaseChart(entry, longest)),
-    el("strong", "took", took(entry) > 0 && duration(took(entry))));
+    el("div", "", ...story),
+    el(brief ? "span" : "strong", "took", took(entry) > 0 && duration(took(entry))));
 }
 
 function timeline(history) {

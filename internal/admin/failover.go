@@ -214,7 +214,7 @@ func printPlan(out terminal.Printer, ns *survey.Nameservice, target *survey.Node
 	if target.Controller == survey.Apache {
 		out.Line("  %s runs Apache's controller: its edits are not verified, and it does not catch up first.", target.ID)
 	} else if target.Backlog != nil {
-		out.Line("  %s has %s to replay; writes should stall for about %s at most.", target.ID,
+		out.Line("  %s has %s to replay; the handover should take about %s.", target.ID,
 			terminal.Count(*target.Backlog, "edit"), terminal.Duration(target.Takeover.Estimate))
 	}
 }

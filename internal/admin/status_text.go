@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"zkfc/failover"
 	"zkfc/internal/admin/survey"
@@ -102,7 +103,11 @@ func remarks(ns *survey.Nameservice, node *survey.Node) (lines []terminal.Text) 
 	if status == nil {
 		return lines
 	}
-	if status.Reason.Code != failover.CodeStandingBy && status.Reason.Code != said.Code && status.Reason != status.Blocked {
+	routine := status.Reason.Code == failover.CodeStandingBy || status.Reason.Code == failover.CodeServing
+	if last := status.LastTakeover; status.Serving && last != nil {
+		add(terminal.Plain, "took over %s ago (%s)", terminal.Duration(time.Since(last.Time).Round(time.Second)), last.Cause)
+	}
+	if !routine && status.Reason.Code != said.Code && status.Reason != status.Blocked {
 		add(terminal.Plain, "%s", status.Reason.Sentence)
 	}
 	if !status.Blocked.None() && status.Blocked != said {

@@ -87,6 +87,7 @@ func (a *app) recoverFrom(ctx context.Context, cause error, before *survey.Names
 	out.Line("%s; making sure that a NameNode serves.", terminal.Bad.Of(report.To+" did not take over"))
 	ctx, cancel := a.cluster.Timeouts.NewActive.Context(ctx)
 	defer cancel()
+	tried := map[string]bool{report.To: true}
 	for ok := true; ok; ok = sleep(ctx, pollInterval) {
 		now := a.survey(ctx, survey.FirstHand, before.Settings)[0]
 		switch active := now.Active(); {
@@ -102,23 +103,23 @@ func (a *app) recoverFrom(ctx context.Context, cause error, before *survey.Names
 			}
 			return fmt.Errorf("%w\n%s is serving instead", failure, active.ID)
 		default:
-			a.askToStandIn(ctx, now, report)
+			a.askToStandIn(ctx, now, report.From, tried)
 		}
 	}
 	return fmt.Errorf("%w\nNO NAMENODE IS KNOWN TO SERVE: %w; see %s", failure, context.Cause(ctx), a.invocation(before.ID, "status"))
 }
 
-// askToStandIn turns to the former active, or else the best other standby.
-func (a *app) askToStandIn(ctx context.Context, ns *survey.Nameservice, report *FailoverReport) {
-	candidates := slices.DeleteFunc(ns.Successors(), func(n *survey.Node) bool { return n.ID == report.To })
+// askToStandIn turns to the former active, or else the best other standby; to each once.
+func (a *app) askToStandIn(ctx context.Context, ns *survey.Nameservice, former string, tried map[string]bool) {
+	candidates := slices.DeleteFunc(ns.Successors(), func(n *survey.Node) bool { return tried[n.ID] })
 	if len(candidates) == 0 || len(ns.Actives) > 0 {
 		return
 	}
-	node := candidates[max(0, slices.Index(survey.IDs(candidates), report.From))]
+	node := candidates[max(0, slices.Index(survey.IDs(candidates), former))]
+	tried[node.ID] = true
 	out := a.narrator()
 	out.Line("  asking %s to serve", node.ID)
 	if _, err := a.takeOver(ctx, node, nil); err != nil {
 		out.Line("  %s did not: %s", node.ID, err)
-		sleep(ctx, time.Second)
 	}
 }

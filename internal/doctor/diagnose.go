@@ -55,7 +55,7 @@ func (f *findings) checkRoles(ns *survey.Nameservice) {
 		for _, node := range ns.With(func(n *survey.Node) bool { return n.Takeover != nil }) {
 			reasons = append(reasons, "; "+node.ID+": "+node.Takeover.Reason.Sentence)
 		}
-		f.add(Critical, CheckStandby, "no standby could take over"+strings.Join(reasons, ""), "Mend one standby; its own findings say how.")
+		f.add(Critical, CheckStandby, "no standby could take over"+strings.Join(reasons, ""), "Bring one standby back: see the findings for its node.")
 	}
 	if !ns.Automatic {
 		f.add(Warning, CheckController, "automatic failover is off, so only a person replaces a dead active",
@@ -157,7 +157,9 @@ func (f *findings) checkAgreement(ns *survey.Nameservice) {
 	if len(*f) == before {
 		f.ok(CheckSettings, "the controllers agree on %d settings", len(keys))
 	}
-	if slices.ContainsFunc(nodes, func(n *survey.Node) bool { return n.Status.Version != model.Status.Version }) {
-		f.add(Warning, CheckSettings, "the controllers run different versions of zkfc", "Finish the upgrade; `haadmin doctor --all` shows each one's version.")
+	for _, node := range nodes {
+		if version := node.Status.Version; version != model.Status.Version {
+			f.add(Warning, CheckSettings, fmt.Sprintf("%s runs zkfc %s, and %s runs %s", node.ID, version, model.ID, model.Status.Version), "Finish the upgrade, node by node.")
+		}
 	}
 }

@@ -148,7 +148,12 @@ func printFinding(out terminal.Printer, finding control.Finding) {
 
 func grouped(all []control.Finding) (groups []control.Finding) {
 	places := map[control.Finding]int{}
+	repeated := map[control.Finding]bool{}
 	for _, finding := range all {
+		if repeated[finding] {
+			continue
+		}
+		repeated[finding] = true
 		key := finding
 		key.Node = ""
 		if i, seen := places[key]; seen {

@@ -3,11 +3,13 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	"zkfc/failover"
 	"zkfc/internal/connect"
 	"zkfc/internal/control"
+	"zkfc/internal/fence"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/settings"
 	"zkfc/internal/zookeeper"
@@ -128,6 +130,8 @@ func (h *Host) checkPeer(ctx context.Context, peer *settings.Node) (f findings) 
 		case ipc.IsRemote(err, ipc.ClassAccessControl) || ipc.IsRemote(err, ipc.ClassAuthorization):
 			f.add(Critical, CheckPeers, fmt.Sprintf("the %s of %s refuses this controller: %v", what, peer.ID, err),
 				"Run the controllers as the NameNodes' user, and admit it in hadoop-policy.xml.")
+		case ipc.IsRefused(err):
+			f.add(Warning, CheckPeers, fmt.Sprintf("the %s of %s refuses connections from here", what, peer.ID), "Start it; if it is running, open its port to this host.")
 		default:
 			f.add(Warning, CheckPeers, fmt.Sprintf("the %s of %s cannot be reached from here: %v", what, peer.ID, err),
 				"Start it if it is down. Otherwise open its port to this host, or every handover waits for the lease or for fencing.")
@@ -145,6 +149,15 @@ func (h *Host) checkPeer(ctx context.Context, peer *settings.Node) (f findings) 
 	return f
 }
 
+func methodRemedy(method fence.Method) string {
+	if isSSH(method) {
+		return "sshfence needs a key in dfs.ha.fencing.ssh.private-key-files that logs in without a passphrase, and fuser (package psmisc) on the other host."
+	}
+	return "Install the program on this host, or correct dfs.ha.fencing.methods."
+}
+
+func isSSH(method fence.Method) bool { return strings.HasPrefix(method.Name, "sshfence") }
+
 func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f findings) {
 	fencer, err := h.Connector.Fencer(peer)
 	if err != nil {
@@ -155,7 +168,7 @@ func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f finding
 	for _, method := range fencer.Rehearse(ctx) {
 		if method.Err != nil {
 			f.add(Warning, CheckFencing, fmt.Sprintf("%s would fail against %s: %v", method.Name, peer.ID, method.Err),
-				"Mend or remove the method in dfs.ha.fencing.methods. sshfence needs a key in dfs.ha.fencing.ssh.private-key-files that logs in without a passphrase, and fuser (package psmisc) on the other host.")
+				methodRemedy(method.Method))
 		} else {
 			works = true
 		}

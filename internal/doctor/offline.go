@@ -55,8 +55,7 @@ func (f *findings) checkFencingSettings(local *settings.Local) {
 			f.add(Critical, CheckFencing, fencing.Methods.Errorf("%w", err).Error(), fencingRemedy, fencingExample)
 			return
 		}
-		usesSSH := slices.ContainsFunc(fencer.Methods(), func(m fence.Method) bool { return strings.HasPrefix(m.Name, "sshfence") })
-		if usesSSH && !slices.ContainsFunc(fencing.SSHKeyFiles, readable) {
+		if slices.ContainsFunc(fencer.Methods(), isSSH) && !slices.ContainsFunc(fencing.SSHKeyFiles, readable) {
 			f.add(Warning, CheckFencing, fmt.Sprintf("sshfence has no key that this user can read among %q", fencing.SSHKeyFiles),
 				"Name the NameNode user's private key:", Property{"dfs.ha.fencing.ssh.private-key-files", "/home/hdfs/.ssh/id_ed25519"})
 			return

@@ -145,7 +145,7 @@ func Duration(d time.Duration) string {
 		return d.Round(time.Second).String()
 	case size >= time.Second:
 		return d.Round(100 * time.Millisecond).String()
-	case size >= 10*time.Millisecond:
+	case size >= 10*time.Millisecond || size == 0:
 		return d.Round(time.Millisecond).String()
 	}
 	return strconv.FormatFloat(d.Seconds()*1000, 'f', 1, 64) + "ms"

@@ -140,7 +140,9 @@ func TestServeWithTLSAndPassword(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error, 1)
-	go func() { done <- Serve(ctx, listener, fixed{status: fullStatus()}, config, slog.New(slog.DiscardHandler)) }()
+	go func() {
+		done <- Serve(ctx, listener, fixed{status: fullStatus()}, config, slog.New(slog.DiscardHandler))
+	}()
 
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	for prefix, want := range map[string]int{"https://alice:secret@": 200, "https://alice:wrong@": 401, "https://": 401, "http://": 400} {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -18,6 +19,9 @@ import (
 	"zkfc/internal/version"
 )
 
+// gcPercent halves the runtime's 4 MiB floor under the heap; little is live, so collections stay short.
+const gcPercent = 50
+
 // runDaemon is the daemon: the guard's child.
 func runDaemon(options conf.Options) error {
 	// The handlers stay until the process ends: a second SIGTERM must not cut a handover short.
@@ -28,6 +32,7 @@ func runDaemon(options conf.Options) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE) // A closed terminal or log pipe is no reason to fail over.
 	go func() { <-signals; cancel() }()
 
+	debug.SetGCPercent(gcPercent)
 	local, err := loadLocal(options)
 	if err != nil {
 		return err

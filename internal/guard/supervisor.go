@@ -83,6 +83,7 @@ func supervise() (int, error) {
 		return 1, err
 	}
 	defer s.keeper.leave()
+	shedStartup()
 	for s.exitCode == nil {
 		s.step(signals)
 	}

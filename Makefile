@@ -10,7 +10,7 @@ export ZKFC_CACHE
 export CGO_ENABLED = 0
 export PATH := $(ZKFC_CACHE)/bin:$(PATH):/usr/sbin:/sbin
 
-.PHONY: build setup test test-unit test-integration test-versions lint demo bench chaos simulate fuzz clean FORCE
+.PHONY: build setup test test-unit test-integration test-versions lint demo bench chaos soak simulate fuzz clean FORCE
 
 build: bin/zkfc bin/haadmin
 
@@ -44,7 +44,7 @@ lint:
 	go vet -tags integration ./...
 	golangci-lint run ./...
 
-demo bench chaos: setup
+demo bench chaos soak: setup
 	@$(MAKE) --no-print-directory build
 	@ZKFC_BIN=$(CURDIR)/bin go run ./lab/cmd/$@ $(ARGS)
 

@@ -125,3 +125,12 @@ var ApacheTuned = Conf{
 	"ipc.client.connect.timeout":                               "500",
 	"ipc.client.connect.retry.interval":                        "50",
 }
+
+// OursTuned is the same for our controller. A collection pauses no controller and
+// stops no process, so it bounds only the health check's timeout.
+var OursTuned = Conf{
+	"ha.zookeeper.session-timeout.ms":  "4000",
+	"ha.health-monitor.rpc-timeout.ms": "4000",
+	"ha.health-monitor.stall-timeout":  "500ms",
+	"ha.lease.duration":                "500ms",
+}

@@ -26,18 +26,7 @@ const (
 	eachWarmUp  = 3
 )
 
-// tuned holds each side's quickest settings that ride out a 3 s garbage
-// collection. That pauses no controller and stops no process, so it bounds only
-// the health check's timeout.
-var tuned = map[lab.Controller]lab.Conf{
-	lab.Apache: lab.ApacheTuned,
-	lab.Ours: {
-		"ha.zookeeper.session-timeout.ms":  "4000",
-		"ha.health-monitor.rpc-timeout.ms": "4000",
-		"ha.health-monitor.stall-timeout":  "500ms",
-		"ha.lease.duration":                "500ms",
-	},
-}
+var tuned = map[lab.Controller]lab.Conf{lab.Apache: lab.ApacheTuned, lab.Ours: lab.OursTuned}
 
 // rig is a cluster on which the same node always fails. The survivor's JVM thus
 // lives throughout, and is equally warm for every contender.

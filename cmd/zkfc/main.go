@@ -55,13 +55,13 @@ func run(args []string) int {
 	case len(args) == 0:
 		code, err := guard.Supervise(func() int { return report(runDaemon(options)) })
 		return max(code, report(err))
+	case slices.Contains([]string{"-h", "-help", "--help", "help"}, args[0]) && len(args) == 1, args[len(args)-1] == "--help":
+		fmt.Print(usage)
+		return 0
 	case args[0] == "-formatZK":
 		return report(format(options, args[1:]))
 	case args[0] == "check":
 		return check(options, args[1:])
-	case len(args) == 1 && slices.Contains([]string{"-h", "-help", "--help", "help"}, args[0]):
-		fmt.Print(usage)
-		return 0
 	case len(args) == 1 && slices.Contains([]string{"--version", "version"}, args[0]):
 		fmt.Println("zkfc", version.Version)
 		return 0

@@ -105,6 +105,7 @@ type Peer struct {
 	Heartbeat bool          `json:"heartbeat"` // False for a dead controller, and for Apache's.
 	Role      failover.Role `json:"role,omitempty"`
 	Ready     bool          `json:"ready"`
+	SafeMode  bool          `json:"safe_mode,omitempty"`
 	URL       string        `json:"url"` // Of its status page.
 }
 

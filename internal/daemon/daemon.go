@@ -128,7 +128,9 @@ func (d *Daemon) Run(stop context.Context, guardClient *guard.Client) error {
 	defer cancel()
 	machine := failover.New(d.config, clock.Now())
 	d.publish(machine)
+	started := d.vouchMeanwhile()
 	closeServers, err := d.serve(ctx, stop)
+	started()
 	if err != nil {
 		return err
 	}
@@ -147,6 +149,7 @@ func (d *Daemon) Run(stop context.Context, guardClient *guard.Client) error {
 
 	err = d.loop(ctx, machine)
 	close(d.done)
+	d.vouchMeanwhile() // Every step from here to the exit has a time limit.
 	d.guard.Stopping()
 	d.journal.flush(ctx)
 	cancel()

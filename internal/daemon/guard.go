@@ -65,14 +65,24 @@ func (d *Daemon) relayGuardEvent(event guard.Event) {
 	case guard.TargetGone:
 		d.post(failover.NameNodeExited{Process: nameOf(event.Target)})
 	case guard.GuardLost:
-		d.log.Warn("the guard is gone; handing over and exiting", "code", "guard-lost", "error", event.Err)
-		d.post(failover.Shutdown{})
+		d.log.Warn("the guard is gone and a stand-in has its place; exiting as soon as a standby can take over", "code", "guard-lost", "error", event.Err)
+		d.post(failover.Shutdown{KeepGuarding: true})
 	}
 }
 
-// GuardOptions has each process replace the other, should it hang, before the
-// lease is out. The floor keeps a busy host from passing for a hung daemon.
+// vouchMeanwhile tells the guard that the daemon lives while the loop is not running, until the returned function is called.
+func (d *Daemon) vouchMeanwhile() context.CancelFunc {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		for d.guard.Alive(); pause(ctx, d.config.Interval(), nil); d.guard.Alive() {
+		}
+	}()
+	return cancel
+}
+
+// GuardOptions has a hung daemon replaced in time to renew its lease. A hung
+// guard is less urgent, since the kernel acts for it.
 func GuardOptions(local *settings.Local) guard.Options {
-	patience := max(local.Lease.Duration/2, time.Second)
-	return guard.Options{HangTimeout: patience, AnswerTimeout: patience}
+	half := local.Lease.Duration / 2
+	return guard.Options{HangTimeout: half, AnswerTimeout: max(half, time.Second)}
 }

@@ -48,7 +48,7 @@ func (d *Daemon) serve(ctx, stop context.Context) (func(), error) {
 		if !logged {
 			d.log.Warn("waiting for DNS before doing anything", "code", "dns", "error", err)
 		}
-		if d.guard.Alive(); !pause(stop, time.Second, nil) {
+		if !pause(stop, time.Second, nil) {
 			return nil, err
 		}
 	}

@@ -70,7 +70,7 @@ func (d *Daemon) Status() control.Status {
 		member, heartbeats := members[node.ID]
 		s.Peers = append(s.Peers, control.Peer{
 			Node: node.ID, Heartbeat: heartbeats && now.Online, Role: member.Value.NameNode, Ready: member.Value.Ready,
-			URL: "//" + node.HTTP.String() + "/",
+			SafeMode: member.Value.SafeMode, URL: "//" + node.HTTP.String() + "/",
 		})
 	}
 	return s

@@ -53,7 +53,7 @@ function verdict(s) {
   if (s.policy.paused) return notice("warn", `${active} is active, and will not fail over by itself`, why);
   if (activeHere && s.namenode.lock_stuck) return notice("bad", `${active} is active, but its namesystem lock is stuck`, why);
   const fit = !s.namenode.safe_mode && !s.namenode.lock_stuck;
-  const ready = [fit && s, ...peers.filter((p) => p.heartbeat)].filter((n) => n.ready).map((n) => n.node);
+  const ready = [fit && s, ...peers.filter((p) => p.heartbeat && !p.safe_mode)].filter((n) => n.ready).map((n) => n.node);
   if (ready.length > 0) return notice("good", `${active} is active, and ${ready.join(" or ")} could take over now`, why);
   return notice("warn", `${active} is active, but no standby is known to be ready`, why);
 }

@@ -122,7 +122,7 @@ func informant(ns *survey.Nameservice) (*survey.Node, error) {
 	if !ns.Automatic {
 		return nil, fmt.Errorf("%s has no controllers, since automatic failover is off (dfs.ha.automatic-failover.enabled)", ns.ID)
 	}
-	lines := []string{"nothing was changed: no zkfc controller of " + ns.ID + " can reach ZooKeeper for you"}
+	lines := []string{"nothing was changed: this needs a zkfc controller of " + ns.ID + " that is connected to ZooKeeper"}
 	for _, node := range ns.Nodes {
 		why := node.ControllerProblem
 		switch node.Controller {

@@ -115,10 +115,10 @@ func (a *app) failover(ctx context.Context, ns *survey.Nameservice, o failoverOp
 		return report, err
 	}
 	report.To = target.ID
-	printPlan(out, ns, target, o.dryRun)
-	if len(o.assumeFenced) > 0 && !a.acceptRisk(o) {
+	if len(o.assumeFenced) > 0 && !a.acceptRisk(o, target) {
 		return report, errors.New("not confirmed; nothing was changed")
 	}
+	printPlan(out, ns, target, o.dryRun)
 	if o.dryRun {
 		report.Outcome = DryRun
 		out.Line("Dry run: nothing was changed.")
@@ -219,11 +219,11 @@ func printPlan(out terminal.Printer, ns *survey.Nameservice, target *survey.Node
 	}
 }
 
-func (a *app) acceptRisk(o failoverOptions) bool {
+func (a *app) acceptRisk(o failoverOptions, target *survey.Node) bool {
 	nodes := strings.Join(o.assumeFenced, " and ")
 	out := terminal.New(a.Stderr)
 	out.Line("%s --assume-fenced replaces the proof that %s has stopped with your word.", terminal.Bad.Of("RISK:"), nodes)
 	out.Line("If that NameNode still runs, or is only cut off or paused, two NameNodes will write the edit log")
 	out.Line("and acknowledged writes will be lost. Go on only if its host is powered off or its process is dead.")
-	return o.dryRun || o.yes || prompt.Confirm(a.Stdin, a.Stderr, terminal.Clean("Is "+nodes+" certainly stopped?"))
+	return o.dryRun || o.yes || prompt.Confirm(a.Stdin, a.Stderr, terminal.Clean("Promote "+target.ID+", with "+nodes+" certainly stopped?"))
 }

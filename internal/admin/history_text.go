@@ -25,7 +25,7 @@ func printHistories(out terminal.Printer, report HistoryReport) {
 			title = "no events"
 		}
 		if h.Earlier > 0 {
-			title += fmt.Sprintf("; `--limit 0` without --since adds %d earlier", h.Earlier)
+			title += fmt.Sprintf("; %d earlier left out by --limit or --since", h.Earlier)
 		}
 		if h.Source == fromZooKeeper {
 			title += " (read from ZooKeeper, since no zkfc controller answers)"
@@ -76,7 +76,7 @@ func printDetails(out terminal.Printer, e control.Entry) {
 	for _, phase := range e.Phases {
 		phases = append(phases, phase.Name+" "+terminal.Duration(phase.Took))
 	}
-	if len(phases) > 0 {
+	if e.Took() > 0 {
 		out.Line("  took %s: %s", terminal.Duration(e.Took()), strings.Join(phases, ", "))
 	}
 	if e.Repeats > 0 {

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,6 +66,8 @@ func headline(ns *survey.Nameservice) terminal.Text {
 		return terminal.Bad.Of("no node could be asked")
 	case len(ns.Actives) == 0 && len(unknown) > 0:
 		return terminal.Bad.Of("NO ACTIVE among the nodes that answer; nothing is known of " + strings.Join(unknown, ", "))
+	case len(ns.Actives) == 0 && ns.Policy.Paused != nil:
+		return terminal.Bad.Of("NO ACTIVE, and automatic failover is PAUSED")
 	case len(ns.Actives) == 0:
 		return terminal.Bad.Of("NO ACTIVE")
 	}
@@ -103,7 +106,7 @@ func remarks(ns *survey.Nameservice, node *survey.Node) (lines []terminal.Text) 
 	if status == nil {
 		return lines
 	}
-	routine := status.Reason.Code == failover.CodeStandingBy || status.Reason.Code == failover.CodeServing
+	routine := slices.Contains([]failover.Code{failover.CodeStandingBy, failover.CodeServing, failover.CodePaused}, status.Reason.Code)
 	if last := status.LastTakeover; status.Serving && last != nil {
 		add(terminal.Plain, "took over %s ago (%s)", terminal.Duration(time.Since(last.Time).Round(time.Second)), last.Cause)
 	}
@@ -111,7 +114,7 @@ func remarks(ns *survey.Nameservice, node *survey.Node) (lines []terminal.Text) 
 		add(terminal.Plain, "%s", status.Reason.Sentence)
 	}
 	if !status.Blocked.None() && status.Blocked != said {
-		add(terminal.Bad, "its last takeover was blocked: %s", status.Blocked.Sentence)
+		add(terminal.Bad, "BLOCKED: %s", status.Blocked.Sentence)
 	}
 	if problem := status.Edits.Problem; !problem.None() && problem != said {
 		add(terminal.Bad, "%s", problem.Sentence)
@@ -155,10 +158,10 @@ func describeProspect(ns *survey.Nameservice, node *survey.Node) terminal.Text {
 		return terminal.Plain.Of("could take over, under Apache's controller, which checks neither gates nor edits")
 	case node.Controller == survey.NotUsed:
 		return terminal.Plain.Of("could take over by `haadmin -failover`")
-	case !node.Status.Blocked.None():
-		return terminal.Plain.Of("is ready to take over")
+	case len(ns.With(isBlocked)) > 0:
+		return terminal.Plain.Of("is fit itself, but a takeover has been blocked")
 	}
-	text := "could take over in about " + terminal.Duration(node.Takeover.Estimate)
+	text := "could take over in about " + terminal.Duration(node.Takeover.Estimate.Round(10*time.Millisecond))
 	if active := ns.Active(); active != nil && active.Controller == survey.Ours && !unguarded(active) && ns.Policy.Paused == nil {
 		text += fmt.Sprintf(" (%s if %s's host is lost)", terminal.Duration(node.Takeover.Estimate+ns.Lease()), active.ID)
 	}
@@ -167,6 +170,8 @@ func describeProspect(ns *survey.Nameservice, node *survey.Node) terminal.Text {
 	}
 	return terminal.Plain.Of(text)
 }
+
+func isBlocked(node *survey.Node) bool { return node.Status != nil && !node.Status.Blocked.None() }
 
 func unguarded(node *survey.Node) bool {
 	return node.Status != nil && node.Status.Lease.Needed && !node.Status.Lease.Guardable

@@ -40,7 +40,11 @@ func Diagnose(ns *survey.Nameservice) []control.Finding {
 func (f *findings) checkRoles(ns *survey.Nameservice) {
 	switch len(ns.Actives) {
 	case 0:
-		f.add(Critical, CheckActive, "no NameNode is known to be active", "Mend what the other findings name; `haadmin status` shows what each controller is waiting for.")
+		remedy := "Mend what the other findings name; `haadmin status` shows what each controller is waiting for."
+		if ns.Policy.Paused != nil {
+			remedy = "Failover is paused: run `haadmin resume`, or `haadmin failover` to promote a standby and stay paused."
+		}
+		f.add(Critical, CheckActive, "no NameNode is known to be active", remedy)
 		return
 	case 1:
 		f.ok(CheckActive, "%s is active", ns.Actives[0])

@@ -60,7 +60,7 @@ func NewHost(c Controller) *Host {
 		add(CheckKerberos, "the KDC", true, h.checkKerberos)
 	}
 	for _, peer := range c.Local.Peers {
-		add(CheckPeers, "the host of "+peer.ID, false, func(ctx context.Context) findings { return h.checkPeer(ctx, peer) })
+		add(CheckPeers, "the NameNode or the controller of "+peer.ID, false, func(ctx context.Context) findings { return h.checkPeer(ctx, peer) })
 		add(CheckFencing, "the rehearsal of fencing "+peer.ID, true, func(ctx context.Context) findings { return h.checkFencing(ctx, peer) })
 	}
 	return h

@@ -110,7 +110,10 @@ func (n *Node) plan() error {
 func (c *Cluster) startNameAndTime() error {
 	records := map[string]string{}
 	for _, n := range c.Nodes {
-		records[n.HostName] = n.IP
+		// Otherwise our programs would find a name for an address that has none for the JVMs.
+		if c.Options.HostNames {
+			records[n.HostName] = n.IP
+		}
 	}
 	place := func(name string, host, port int) netsvc.Options {
 		return netsvc.Options{Dir: filepath.Join(c.Dir, name), Addr: netip.MustParseAddrPort(hostPort(c.ip(host), port))}

@@ -30,7 +30,7 @@ type Node struct {
 	Observer    bool // Start made it one; a restarted NameNode is standby.
 
 	IP       string
-	HostName string // Its record in the lab's DNS.
+	HostName string // Its record in the lab's DNS, with Options.HostNames.
 	Host     string // What the configuration calls it: IP, or HostName with Options.HostNames.
 
 	// The addresses are IP:port.

@@ -82,11 +82,17 @@ func migrateAndRollBack(s *scenario.Scenario) {
 		}
 	}
 	step("migrate", nodeByNode(lab.Ours))
+	const sessionKey = "ha.zookeeper.session-timeout.ms"
+	s.Must(s.SetConf(lab.Conf{sessionKey: "40000"})) // Apache's lock outlasts the swap in place, however slow.
 	step("roll back", nodeByNode(lab.Apache))
+	s.Must(s.SetConf(lab.Conf{sessionKey: lab.Unset}))
 
 	step("migrate the active in place", func(t *testing.T, active, standby *lab.Node) {
 		swapStandby(t, active, standby, lab.Ours)
-		must(t, active.SwapController(lab.Ours))
+		s.Undisturbed(active, func() {
+			must(t, active.SwapController(lab.Ours))
+			s.Active()
+		})
 	})
 	step("SIGTERM hands over to Apache's", func(t *testing.T, active, standby *lab.Node) {
 		swapStandby(t, active, standby, lab.Apache)

@@ -138,27 +138,35 @@ func byDigest(t *testing.T, server, parent, password string) (election, string) 
 	return e, auth
 }
 
-// makeKeyStore makes one self-signed certificate, which serves both sides and is its own trust store.
-func makeKeyStore(t *testing.T) keystore.Store {
+// makeStores makes one self-signed certificate, which serves both sides.
+func makeStores(t *testing.T) (keys, trust keystore.Store) {
 	t.Helper()
-	store := keystore.Store{Path: filepath.Join(t.TempDir(), "zk.jks"), Password: storePassword}
-	must(t, hadoop.Run(exec.Command(filepath.Join(release(t).JavaHome, "bin", "keytool"), "-J-XX:TieredStopAtLevel=1",
-		"-genkeypair", "-keyalg", "RSA", "-keysize", "2048", "-dname", "CN=hdfs", "-ext", "san=ip:127.0.0.1",
-		"-storetype", "JKS", "-keystore", store.Path, "-storepass", store.Password, "-keypass", store.Password)))
-	return store
+	dir := t.TempDir()
+	for _, args := range []string{
+		"-genkeypair -keystore keys.jks -keyalg RSA -keysize 2048 -dname CN=hdfs -ext san=ip:127.0.0.1 -keypass " + storePassword,
+		"-exportcert -keystore keys.jks -file certificate",
+		"-importcert -keystore trust.jks -file certificate -noprompt",
+	} {
+		keytool := exec.Command(filepath.Join(release(t).JavaHome, "bin", "keytool"),
+			strings.Fields(args+" -J-XX:TieredStopAtLevel=1 -storetype JKS -storepass "+storePassword)...)
+		keytool.Dir = dir
+		must(t, hadoop.Run(keytool))
+	}
+	return keystore.Store{Path: filepath.Join(dir, "keys.jks"), Password: storePassword},
+		keystore.Store{Path: filepath.Join(dir, "trust.jks"), Password: storePassword}
 }
 
 func TestProtectedZooKeeper(t *testing.T) {
 	dir := t.TempDir()
 	options := lab.Options{Conf: lab.Conf{"ha.log.level": "debug"}, Env: []string{"HADOOP_CREDSTORE_PASSWORD=" + storePassword}}
 	hasTLS := !strings.HasPrefix(release(t).Version, "2.") // Hadoop 2 comes with ZooKeeper 3.4.
-	var store keystore.Store
+	var keys, trust keystore.Store
 	if hasTLS {
-		store = makeKeyStore(t)
+		keys, trust = makeStores(t)
 		options.ZooKeeper = ensemble.Options{SecurePort: true, Config: []string{
 			"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
-			"ssl.keyStore.location=" + store.Path, "ssl.keyStore.password=" + store.Password,
-			"ssl.trustStore.location=" + store.Path, "ssl.trustStore.password=" + store.Password,
+			"ssl.keyStore.location=" + keys.Path, "ssl.keyStore.password=" + keys.Password,
+			"ssl.trustStore.location=" + trust.Path, "ssl.trustStore.password=" + trust.Password,
 		}}
 	}
 	var chrooted election
@@ -228,12 +236,12 @@ func TestProtectedZooKeeper(t *testing.T) {
 	s.Step("TLS from key stores", func(t *testing.T, active, standby *lab.Node) {
 		e := election{owner: reach(server.SecureAddr), anonymous: server.Addr, parent: "/by-tls", acl: "x509:CN=hdfs:rwcda", secrets: []string{storePassword}}
 		var err error
-		e.owner.TLS, err = keystore.ClientTLS(store, store)
+		e.owner.TLS, err = keystore.ClientTLS(keys, trust)
 		must(t, err)
 		moveTo(t, e, active, standby, lab.Conf{
 			"ha.zookeeper.quorum": server.SecureAddr, "dfs.ha.zkfc.client.ssl.enabled": "true",
-			"hadoop.zk.ssl.keystore.location": store.Path, "hadoop.zk.ssl.keystore.password": store.Password,
-			"hadoop.zk.ssl.truststore.location": store.Path, "hadoop.zk.ssl.truststore.password": store.Password,
+			"hadoop.zk.ssl.keystore.location": keys.Path, "hadoop.zk.ssl.keystore.password": keys.Password,
+			"hadoop.zk.ssl.truststore.location": trust.Path, "hadoop.zk.ssl.truststore.password": trust.Password,
 			"hadoop.security.credential.provider.path": lab.Unset,
 		})
 	})

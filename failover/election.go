@@ -43,6 +43,8 @@ func (m *Machine) unready() Reason {
 		return Because(CodeNameNodeUnhealthy, "the NameNode is unhealthy: %s", n.unhealthy)
 	case !m.fitness.Blocker.None():
 		return m.fitness.Blocker
+	case m.lockIsForeign() && !m.badCrumb().None(): // With the lock free it bids, so that the history shows the block.
+		return m.badCrumb()
 	case m.now < m.requests.cededUntil:
 		return Because(CodeCeded, "%s asked this node to stay out of the election", m.requests.cededBy)
 	}

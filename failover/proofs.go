@@ -61,11 +61,20 @@ func (m *Machine) crumbIsOurs() bool {
 	return crumb != nil && record.CrumbZxid == crumb.Mzxid
 }
 
+// badCrumb explains a breadcrumb that leaves it unknown whom a proof is needed against.
+func (m *Machine) badCrumb() Reason {
+	if crumb := m.zk.view.Crumb; crumb != nil && crumb.Value.Problem != "" && !m.crumbIsOurs() {
+		return Because(CodeBadBreadcrumb, "the breadcrumb %s; `haadmin repair-breadcrumb` mends it", crumb.Value.Problem)
+	}
+	return Reason{}
+}
+
 // prove works towards a proof for every suspect. It returns the zero Reason once it has them all.
 // It may end the term.
 func (m *Machine) prove(t *term) Reason {
-	if crumb := m.zk.view.Crumb; crumb != nil && crumb.Value.Problem != "" && !m.crumbIsOurs() {
-		m.block(Because(CodeBadBreadcrumb, "not promoting: the breadcrumb %s; `haadmin repair-breadcrumb` mends it", crumb.Value.Problem))
+	// A NameNode that is active already is no worse off for a new breadcrumb, and would be suspended without a term.
+	if bad := m.badCrumb(); !bad.None() && !t.adopting {
+		m.block(Because(bad.Code, "not promoting: %s", bad.Sentence))
 		return m.blocked
 	}
 	var waiting Reason

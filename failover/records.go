@@ -35,6 +35,7 @@ type TermRecord struct {
 	Epoch    uint64 `json:"epoch"`
 	Released bool   `json:"released,omitempty"`
 	Cause    Cause  `json:"cause,omitempty"` // Why it was given up.
+	By       string `json:"by,omitempty"`    // Who asked for this bid, for the holder that it deposes to report.
 	// CrumbEpoch is the last of our terms that wrote the breadcrumb, and CrumbZxid that
 	// write's mzxid (zero: the transaction that wrote this record). A breadcrumb with
 	// any other mzxid is Apache's, and no slot vouches for its node.

@@ -62,7 +62,11 @@ func (m *Machine) considerSteppingDown() {
 			m.beginStepDown(CauseSuperseded, "", true)
 		}
 	case t != nil && (t.lockLost || t.contested), t == nil && m.online() && m.lockIsForeign():
-		m.beginStepDown(CauseDeposed, "", false)
+		if by := m.zk.view.record().By; by != "" {
+			m.beginStepDown(CausePlanned, by, false)
+		} else {
+			m.beginStepDown(CauseDeposed, "", false)
+		}
 	case m.now < m.requests.cededUntil:
 		m.beginStepDown(CausePlanned, m.requests.cededBy, false)
 	case m.requests.stopping != 0 && !m.guard.leaving && !m.policy.Paused && m.successorReady(0):

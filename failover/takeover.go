@@ -105,7 +105,7 @@ func (m *Machine) mayKeep(t *term) bool {
 		outcome = Done
 	case m.cfg.FileJournal:
 		outcome = m.checkWriter(t.provedAt)
-	case crumb == nil:
+	case crumb == nil || crumb.Value.Problem != "":
 		outcome = Done // If it is stale after all, the JournalNodes will end it.
 	}
 	if outcome == Refused {

@@ -144,11 +144,17 @@ func (m *Machine) loseNameNode(cause Cause) {
 func (m *Machine) withdraw(why Reason) {
 	m.campaign.retryAt = m.now.Add(retryPause)
 	m.reason = why
-	if prior := m.term.prior; prior != nil {
-		m.term, m.campaign.retryAt = prior, m.now.Add(m.cfg.Interval())
-		return
+	if m.term.prior != nil {
+		m.campaign.retryAt = m.now.Add(m.cfg.Interval())
 	}
+	m.abandonBid()
+}
+
+// abandonBid goes back to the term that the bid was to replace, which may still have a witness.
+func (m *Machine) abandonBid() {
+	prior := m.term.prior
 	m.endTerm(m.term.Cause)
+	m.term = prior
 }
 
 // block gives up a takeover that cannot succeed as things stand. The lock goes
@@ -161,7 +167,7 @@ func (m *Machine) block(why Reason) {
 	m.campaign.backoff = min(max(2*m.campaign.backoff, firstBackoff), maxBackoff)
 	m.campaign.retryAt = m.now.Add(m.campaign.backoff)
 	m.answerTakeOver(why)
-	m.endTerm(t.Cause)
+	m.abandonBid()
 }
 
 func (m *Machine) endTerm(cause Cause) {

@@ -115,6 +115,8 @@ func (m *Machine) termRecord(t *term) *TermRecord {
 		CrumbEpoch: t.predecessor.CrumbEpoch, CrumbZxid: t.predecessor.CrumbZxid}
 	if t.held() {
 		record.CrumbEpoch, record.CrumbZxid = t.Epoch, t.Crumb.Mzxid
+	} else {
+		record.By = t.report.By
 	}
 	return record
 }

@@ -208,3 +208,16 @@ func TestMigrationFromApacheCostsAtMostOneHandover(t *testing.T) {
 		c.expectCalm(1)
 	})
 }
+
+func TestAServingNodeMendsASpoiltBreadcrumb(t *testing.T) {
+	play(t, allLayouts, nil, func(c *cluster) {
+		spoilt := *c.zk.crumb
+		spoilt.Version, spoilt.Mzxid, spoilt.Value = spoilt.Version+1, spoilt.Mzxid+1, failover.NodeInfo{Problem: "is empty"}
+		c.zk.crumb = &spoilt
+		c.zk.changed(c.world)
+		c.expectServingFor(3 * c.lease)
+		if c.zk.crumb.Value.Node != c.first.id {
+			c.t.Errorf("the breadcrumb is %+v", c.zk.crumb.Value)
+		}
+	})
+}

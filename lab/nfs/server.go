@@ -56,8 +56,14 @@ done`, n.IP)
 	return files, err
 }
 
-// Unplug silently cuts the server off from both nodes at one instant.
-func (s Server) Unplug() error { return s.host.Block(s.cluster.Nodes[0].IP, s.cluster.Nodes[1].IP) }
+// Freeze has every write to the export hang, from one instant until Thaw.
+func (s Server) Freeze() error {
+	_, err := s.Shell("fsfreeze --freeze %s", diskMount)
+	return err
+}
 
-// Plug undoes Unplug.
-func (s Server) Plug() error { return s.host.Block() }
+// Thaw undoes Freeze.
+func (s Server) Thaw() error {
+	_, err := s.Shell("fsfreeze --unfreeze %s", diskMount)
+	return err
+}

@@ -48,13 +48,13 @@ func mountHungForAll(t *testing.T, p *pair) {
 	kept, began := p.keepsNameNodes(t), time.Now()
 	before, err := status(p.active)
 	must(t, err)
-	must(t, p.Server.Unplug())
-	unplugged := time.Now()
+	must(t, p.Server.Freeze())
+	frozen := time.Now()
 	time.Sleep(hang)
-	if acks := p.writer.Acks().Since(unplugged); len(acks) > 1 {
-		t.Fatalf("%d writes were acknowledged without the server", len(acks))
+	if acks := p.writer.Acks().Since(frozen); len(acks) > 1 {
+		t.Fatalf("%d writes were acknowledged with the export frozen", len(acks))
 	}
-	must(t, p.Server.Plug())
+	must(t, p.Server.Thaw())
 	p.settle(t)
 	kept()
 	after, err := status(p.active)

@@ -78,8 +78,8 @@ func (d *Daemon) CedeActive(ctx context.Context, caller ipc.Caller, millis int32
 
 // GracefulFailover is Apache's haadmin -failover.
 func (d *Daemon) GracefulFailover(ctx context.Context, caller ipc.Caller) error {
-	// Apache's haadmin waits for the new-active timeout; half is left for the handover.
-	request := control.TakeOverRequest{CatchUp: d.timeouts().NewActive.Duration / 2}
+	// Apache's haadmin waits for the new-active timeout; a quarter is left for the handover.
+	request := control.TakeOverRequest{CatchUp: d.timeouts().NewActive.Duration * 3 / 4}
 	result, err := d.TakeOver(ctx, control.CallerName(caller), request)
 	if err == nil && !result.Refusal.None() {
 		err = fmt.Errorf("%s cannot be the failover target: %s", d.local.Self.ID, result.Refusal.Sentence)

@@ -45,7 +45,7 @@ func (r *Results) gapTable() string {
 }
 
 func (r *Results) stallTable() string {
-	text := tableHead("A stock client's stall", "Apache", "Ours", "Floor")
+	text := tableHead("A stock client's stall", "Apache", "Ours", "Floor", "Ours: runs with no back-off", "Ours, with doctor's client settings")
 	for _, c := range r.cases() {
 		cells := []string{c.String()}
 		for _, contender := range contenders.all {
@@ -56,9 +56,22 @@ func (r *Results) stallTable() string {
 			}
 			cells = append(cells, cell)
 		}
-		text += tableRow(cells...)
+		ours := slices.DeleteFunc(r.by(string(lab.Ours)).in(c), func(s Sample) bool { return s.Stall == 0 })
+		advised := slices.DeleteFunc(slices.Clone(ours), func(s Sample) bool { return s.AdvisedStall == 0 })
+		text += tableRow(append(cells, sparedCell(ours), timeCell(advised, func(s Sample) time.Duration { return s.AdvisedStall }))...)
 	}
 	return text
+}
+
+// leastBackoff is the shortest sleep of a stock client that has found both NameNodes wanting.
+const leastBackoff = 500 * time.Millisecond
+
+func sparedCell(all samples) string {
+	if len(all) == 0 || all[0].Row == "freeze" || all[0].Row == "lost" { // There it hangs rather than retries.
+		return ""
+	}
+	spared := slices.DeleteFunc(slices.Clone(all), func(s Sample) bool { return s.Stall >= leastBackoff })
+	return fmt.Sprintf("%d of %d", len(spared), len(all))
 }
 
 func (r *Results) costTable() string {

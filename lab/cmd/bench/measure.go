@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"zkfc/internal/doctor"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/lab"
 	"zkfc/lab/proc"
@@ -48,6 +49,13 @@ func (r *rig) failUnderWrites(s *Sample) (err error) {
 		}
 		defer client.Stop()
 	}
+	var advised *stockclient.Client
+	if *clientLimit > 0 && s.Row == "lost" && s.Contender == string(lab.Ours) {
+		if advised, err = stockclient.Start(r.cluster, advice(s.Settings)); err != nil {
+			return err
+		}
+		defer advised.Stop()
+	}
 	w, err := writer.Start(r.cluster)
 	if err != nil {
 		return err
@@ -81,10 +89,26 @@ func (r *rig) failUnderWrites(s *Sample) (err error) {
 		stall, recovered := client.Stall(began, *clientLimit)
 		s.Stall, s.Stuck = stall, !recovered
 	}
+	if advised != nil {
+		s.AdvisedStall, _ = advised.Stall(began, proc.Patience)
+	}
 	w.Stop()
 	verdict, err := w.Check(r.survivor)
 	s.Acknowledged, s.Lost = verdict.Acknowledged, len(verdict.Lost)
 	return err
+}
+
+// advice is the client settings that haadmin doctor recommends.
+func advice(settings string) lab.Conf {
+	lease := 10 * time.Second // The default session timeout.
+	if settings == "tuned" {
+		lease, _ = time.ParseDuration(lab.OursTuned["ha.lease.duration"])
+	}
+	conf := lab.Conf{}
+	for _, property := range doctor.ClientSettings(lease) {
+		conf[property.Name] = property.Value
+	}
+	return conf
 }
 
 func (r *rig) inject(s *Sample) (err error) {
@@ -99,6 +123,8 @@ func (r *rig) inject(s *Sample) (err error) {
 		err = r.victim.LoseHost()
 	case s.Contender == floor:
 		err = r.demote(r.victim)
+	case s.Row == "backlog" && s.Contender == string(lab.Ours): // Apache's spelling may not wait a whole tail period.
+		err = r.cluster.HAAdmin(lab.Ours, "", "failover", "--to", r.survivor.ID).Err
 	default:
 		err = r.cluster.HAAdmin(lab.Controller(s.Contender), "", "-failover", r.victim.ID, r.survivor.ID).Err
 	}

@@ -34,7 +34,8 @@ type Sample struct {
 	Contender    string        `json:"contender"`
 	Gap          time.Duration `json:"gap_ns"`
 	Stall        time.Duration `json:"client_stall_ns,omitempty"`
-	Stuck        bool          `json:"client_stuck,omitempty"` // Stall is only the wait until it was given up.
+	Stuck        bool          `json:"client_stuck,omitempty"`            // Stall is only the wait until it was given up.
+	AdvisedStall time.Duration `json:"advised_client_stall_ns,omitempty"` // With the settings that doctor recommends.
 	Backlog      int64         `json:"backlog_edits"`
 	Acknowledged int           `json:"acknowledged"`
 	Lost         int           `json:"lost"`

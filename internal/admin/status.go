@@ -65,7 +65,7 @@ func (a *app) watch(ctx context.Context, nameservices []*settings.Nameservice, i
 	for {
 		report := StatusReport{time.Now(), a.survey(ctx, survey.Glance, nameservices...)}
 		if ctx.Err() != nil {
-			return nil // An interrupted round would show every node as silent.
+			return nil //nolint:nilerr // The usual end. An interrupted round would show every node as silent.
 		}
 		var frame bytes.Buffer // Written at once, so that the screen does not flicker.
 		out := terminal.Printer{Out: &frame, Colour: a.out.Colour}

@@ -70,8 +70,12 @@ func (f *findings) checkRoles(ns *survey.Nameservice) {
 
 func checkNode(ns *survey.Nameservice, node *survey.Node) (f findings) {
 	f.checkController(node)
-	if node.Rehearsal == nil && (node.Role == survey.Gone || node.Role == survey.Unknown) {
-		f.add(Critical, CheckNameNode, "the NameNode "+node.Problem, "Check its host and its log, then start it: `hdfs --daemon start namenode`.")
+	switch {
+	case node.Rehearsal != nil:
+	case node.Role == survey.Gone:
+		f.add(Critical, CheckNameNode, nameNodeDown, nameNodeDownRemedy)
+	case node.Role == survey.Unknown && node.Controller != survey.Ours:
+		f.add(Critical, CheckNameNode, "the NameNode "+node.Problem, "Check that its host is up, and look in its log.")
 	}
 	if hold, drained := ns.Policy.Drained[node.ID]; drained {
 		f.add(Warning, CheckPolicy, "it is drained "+survey.DescribeHold(hold), "When the work is done, run `haadmin resume "+node.ID+"`.")
@@ -112,7 +116,11 @@ func (f *findings) checkController(node *survey.Node) {
 	case survey.Stuck:
 		f.add(Critical, CheckController, detail, "Its guard should restart it within a lease. If not, restart it.")
 	case survey.Failed:
-		f.add(Critical, CheckController, detail, "Run haadmin as the NameNodes' user or one of dfs.cluster.administrators (after kinit under Kerberos), and check the address.")
+		remedy := "Check the address, and run haadmin as the NameNodes' user or one of dfs.cluster.administrators."
+		if node.Settings.Nameservice.Cluster.Security.Kerberos {
+			remedy += " Run kinit first. If it rejects a fresh ticket, compare `klist -kt` of its keytab with the KDC's key version."
+		}
+		f.add(Critical, CheckController, detail, remedy)
 	}
 }
 

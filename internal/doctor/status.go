@@ -8,6 +8,11 @@ import (
 	"zkfc/internal/control"
 )
 
+const (
+	nameNodeDown       = "the NameNode is not running"
+	nameNodeDownRemedy = "Read the end of its log, then start it: `hdfs --daemon start namenode`."
+)
+
 var gateRemedies = map[string]string{
 	CheckDNS:   "Make the name resolve to its host on every DNS server, or in /etc/hosts. ha.dns.servers chooses the servers.",
 	CheckClock: "Mend the time service (`chronyc tracking` shows its state). ha.ntp.servers chooses the servers, and ha.ntp.max-skew the limit.",
@@ -33,7 +38,7 @@ func (f *findings) checkNameNode(status control.Status) {
 		f.add(Critical, CheckNameNode, "the guard has suspended the NameNode: "+status.Reason.Sentence,
 			"Restore this host's access to ZooKeeper or the shared directory. Never send SIGCONT: the guard resumes or kills it.")
 	case nameNode.Role == failover.Gone:
-		f.add(Critical, CheckNameNode, "the NameNode is not running", "Read the end of its log, then start it: `hdfs --daemon start namenode`.")
+		f.add(Critical, CheckNameNode, nameNodeDown, nameNodeDownRemedy)
 	case !nameNode.Healthy:
 		f.add(Critical, CheckNameNode, "the NameNode is not healthy: "+cmp.Or(nameNode.Problem, "it has not answered yet"),
 			"Look in its log for long garbage collections, a full RPC queue or a full disk.")

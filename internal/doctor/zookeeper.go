@@ -31,7 +31,7 @@ func (f *findings) checkSession(local *settings.Local, session control.ZooKeeper
 func (f *findings) checkBreadcrumb(view failover.View) {
 	if crumb := view.Crumb; crumb != nil && crumb.Value.Problem != "" {
 		f.add(Critical, CheckBreadcrumb, "the breadcrumb "+crumb.Value.Problem+"; that blocks a takeover",
-			"With no NameNode active, run `haadmin repair-breadcrumb`.")
+			"A serving zkfc mends it by itself. Otherwise run `haadmin repair-breadcrumb`, with no NameNode active.")
 	} else {
 		f.ok(CheckBreadcrumb, "no breadcrumb stands in the way")
 	}

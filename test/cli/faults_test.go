@@ -94,12 +94,10 @@ func breadcrumbs(o operator) {
 	for explanation, crumb := range map[string][]byte{"is empty": {}, "is now configured at": moved.Marshal()} {
 		active := o.activate("nn1")
 		o.run("pause", 0)
-		o.plantBreadcrumb(crumb)
-		o.await("doctor", 2, "CRITICAL breadcrumb", explanation, "haadmin repair-breadcrumb")
-		o.run("repair-breadcrumb", 1, "nn1 is active")
-		o.demote(active)
+		o.demote(active) // A serving node would mend the breadcrumb by itself.
 		o.waitHeldOff("nn1", "nn2", "nn3")
 		o.plantBreadcrumb(crumb)
+		o.await("doctor", 2, "CRITICAL breadcrumb", explanation, "haadmin repair-breadcrumb")
 		o.run("resume", 0)
 		o.await("status", 1, "NO ACTIVE", explanation, "repair-breadcrumb")
 		o.run("repair-breadcrumb", 0, "Removed the breadcrumb")

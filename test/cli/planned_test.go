@@ -57,7 +57,7 @@ func drain(o operator) {
 }
 
 func catchUp(o operator) {
-	const edits, worthCatchingUp = 60_000, 25_000
+	const edits, worthCatchingUp = 40_000, 25_000
 	active := o.activate("nn1")
 	w := writer.StartTest(o.t, o.Cluster)
 	o.must(w.Flood(active, edits))

@@ -17,5 +17,5 @@ func TestKerberosAndJournalNodes(t *testing.T) {
 
 	o.must(o.KDC.Rekey(t.TempDir()+"/new.keytab", lab.Superuser+"/"+o.Node("nn1").Host))
 	o.JournalNodes[0].Kill()
-	o.await("doctor", 2, "CRITICAL kerberos", "cannot log in afresh", "CRITICAL journalnodes", "No majority")
+	o.await("doctor", 2, "CRITICAL controller (nn1)", "klist -kt", "CRITICAL journalnodes", "No majority")
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/control"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -114,18 +115,19 @@ func (s *site) run(n *lab.Node, line string, wantCode int) string {
 	return string(out)
 }
 
-func (s *site) waitReady(n *lab.Node) {
+// waitReady waits until the controller in n's pid file could take over or hand over.
+func (s *site) waitReady(n *lab.Node) (status control.Status) {
 	s.Helper()
-	must(s.T, proc.WaitFor(n.Name+" to serve or be ready", proc.Patience, func() error {
-		var status struct {
-			Ready, Serving bool
-			Guard          int `json:"guard_pid"`
+	must(s.T, proc.WaitFor(n.Name+" to be ready", proc.Patience, func() error {
+		if err := n.Status(&status); err != nil {
+			return err
 		}
-		if err := n.Status(&status); err != nil || status.Guard != s.pid(n) || !status.Ready && !status.Serving {
-			return fmt.Errorf("%+v, pid file %d: %w", status, s.pid(n), err)
+		if status.GuardPID == s.pid(n) && (status.Ready || status.Serving && status.Peers[0].Ready) {
+			return nil
 		}
-		return nil
+		return fmt.Errorf("the pid file has %d, and the status is %+v", s.pid(n), status)
 	}))
+	return status
 }
 
 func TestApachesScripts(t *testing.T) {
@@ -155,12 +157,9 @@ func TestApachesScripts(t *testing.T) {
 	s.run(nil, "bin/hdfs haadmin -getServiceState nobody", 255)
 
 	// Holding the daemon up makes the handover outlast HADOOP_STOP_TIMEOUT.
-	var status struct {
-		Daemon int `json:"daemon_pid"`
-	}
-	must(t, first.Status(&status))
-	must(t, syscall.Kill(status.Daemon, syscall.SIGSTOP))
-	time.AfterFunc(3*time.Second, func() { _ = syscall.Kill(status.Daemon, syscall.SIGCONT) })
+	daemon := s.waitReady(first).DaemonPID
+	must(t, syscall.Kill(daemon, syscall.SIGSTOP))
+	time.AfterFunc(3*time.Second, func() { _ = syscall.Kill(daemon, syscall.SIGCONT) })
 	if out := s.run(first, "bin/hdfs --daemon stop zkfc", 0); out != "" {
 		t.Fatalf("stop printed %q", out)
 	}

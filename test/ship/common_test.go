@@ -3,11 +3,13 @@
 package ship
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
+	"zkfc/internal/control"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 )
@@ -46,5 +48,12 @@ func pair(t *testing.T, c *lab.Cluster) (active, standby *lab.Node) {
 	active, err := c.WaitActive()
 	must(t, err)
 	must(t, proc.WaitFor("a ready standby", proc.Patience, active.Peer().Ready))
+	must(t, proc.WaitFor("the active to hear of it", proc.Patience, func() error {
+		var status control.Status
+		if err := active.Status(&status); err != nil || status.Serving && status.Peers[0].Ready {
+			return err
+		}
+		return fmt.Errorf("%s sees %+v", active, status.Peers)
+	}))
 	return active, active.Peer()
 }

@@ -175,7 +175,8 @@ func (o operator) call(ctx context.Context, node *lab.Node, method string, reque
 func (o operator) plantBreadcrumb(data []byte) {
 	o.t.Helper()
 	ctx := o.t.Context()
-	session, err := zookeeper.Dial(ctx, zookeeper.Config{Servers: o.ZooKeeper.Addrs(), SessionTimeout: 20 * time.Second})
+	open := []zookeeper.ACL{{Perms: zookeeper.PermAll, Scheme: "world", ID: "anyone"}}
+	session, err := zookeeper.Dial(ctx, zookeeper.Config{Servers: o.ZooKeeper.Addrs(), SessionTimeout: 20 * time.Second, ACL: open})
 	o.must(err)
 	defer session.Close()
 	znode := path.Join("/hadoop-ha", o.Nameservice(), failover.CrumbZnode)

@@ -53,6 +53,8 @@ const (
 	startPatience  = time.Second     // For first answers, before their absence counts as a fault.
 	exitPatience   = 2 * time.Second // For witnesses to hear of a release before the daemon exits.
 	killPatience   = time.Second     // For a killed NameNode to exit before its term is left to lapse.
+	// maxRetransmission is the longest that TCP backs off.
+	maxRetransmission = 2 * time.Minute
 	// fenceSettle is how long the log must lie still after a proof that rests on someone's word.
 	fenceSettle = 200 * time.Millisecond
 	// behindTxns is the backlog at which a standby ranks below one that has caught up.

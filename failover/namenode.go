@@ -56,6 +56,9 @@ func (e NameNodeSeen) apply(m *Machine) {
 	if e.Process != n.process || e.Asked < n.trustAfter || n.promoting {
 		return // All HA calls share one mutex, so silence during a transition is no fault.
 	}
+	if e.Role == Starting && n.process != "" && n.role == Active {
+		return // No process goes back to starting, and believing it would release a serving NameNode.
+	}
 	if e.Role == "" {
 		if !m.guard.suspended {
 			n.silent = e.Problem

@@ -75,14 +75,27 @@ func (m *Machine) trackPeers() {
 	}
 }
 
-// successorReady reports that some standby has been able to take over for that long.
-func (m *Machine) successorReady(atLeast time.Duration) bool {
+// successorReady reports that some standby has been ready for long enough to show that it does not share the cause.
+func (m *Machine) successorReady(cause Cause) bool {
 	for _, cfg := range m.cfg.Peers {
-		if p := m.peers[cfg.Node]; p.readySince != 0 && m.due(p.readySince.Add(atLeast)) {
+		if p := m.peers[cfg.Node]; p.readySince != 0 && m.due(p.readySince.Add(m.probation(p, cause))) {
 			return true
 		}
 	}
 	return false
+}
+
+func (m *Machine) probation(p *peer, cause Cause) time.Duration {
+	switch {
+	case cause == CauseMountHung:
+		// After an outage of the server each client returns at its own next retransmission,
+		// which may be as far off as the outage was long.
+		sharedOutage := max(p.readySince.Sub(max(m.disk.okAt, m.started)), 0)
+		return m.cfg.mountPatience()*2/3 + min(sharedOutage, maxRetransmission)
+	case cause.slow():
+		return m.cfg.sharedFaultWindow()
+	}
+	return 0
 }
 
 // probePeers asks directly after every peer that ZooKeeper has no news of, so

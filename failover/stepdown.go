@@ -30,17 +30,10 @@ func (m *Machine) fault() Cause {
 // reasonToStay says why a faulty active keeps its role. Losing it may mean a
 // restart, so that is only done when a standby is free of the same fault.
 func (m *Machine) reasonToStay(fault Cause) Reason {
-	readyFor := m.cfg.sharedFaultWindow()
-	switch fault {
-	case CauseFrozen:
-		readyFor = 0
-	case CauseMountHung:
-		readyFor = m.cfg.mountPatience() * 2 / 3
-	}
 	switch t := m.term; {
 	case m.policy.Paused:
 		return Because(CodePaused, "staying active despite %s: failover is paused; `haadmin resume` ends that", fault)
-	case !m.successorReady(readyFor):
+	case !m.successorReady(fault):
 		return Because(CodeNoSuccessor, "staying active despite %s: no standby could do better", fault)
 	case fault.slow() && t != nil && t.Cause.slow() && t.stage == serving && !m.due(t.Since.Add(m.cfg.Damping)):
 		return Because(CodeDamped, "staying active despite %s: the last failover was for slowness too, within ha.failover.damping (%s)",
@@ -69,7 +62,7 @@ func (m *Machine) considerSteppingDown() {
 		}
 	case m.now < m.requests.cededUntil:
 		m.beginStepDown(CausePlanned, m.requests.cededBy, false)
-	case m.requests.stopping != 0 && !m.guard.leaving && !m.policy.Paused && m.successorReady(0):
+	case m.requests.stopping != 0 && !m.guard.leaving && !m.policy.Paused && m.successorReady(CauseShutdown):
 		m.beginStepDown(CauseShutdown, "", false)
 	}
 }

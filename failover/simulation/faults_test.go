@@ -141,6 +141,17 @@ func TestSharedDirectoryHungForAllChangesNothing(t *testing.T) {
 	}
 }
 
+func TestAMountThatReturnsLaterThanTheOthersChangesNothing(t *testing.T) {
+	play(t, fileLayouts, nil, func(c *cluster) {
+		c.first.hangDisk(100 * time.Second)
+		for _, n := range c.nodes[1:] {
+			n.hangDisk(time.Minute)
+		}
+		c.expectServingFor(3 * time.Minute)
+		c.expectCalm(0)
+	})
+}
+
 func TestSharedDirectoryHungForTheActiveAloneFailsOver(t *testing.T) {
 	for _, adjust := range []func(int, *setup){nil, healthUsesDisk} {
 		play(t, fileLayouts, adjust, func(c *cluster) {

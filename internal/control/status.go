@@ -97,6 +97,8 @@ type Edits struct {
 	Backlog   int64  `json:"backlog"` // Transactions that this NameNode would replay if promoted now.
 	// Problem is damage, a dropped shared directory or diverging local edits, with the remedy.
 	Problem failover.Reason `json:"problem,omitzero"`
+	// RecallProblem is why NFSv4 delegations cannot be recalled.
+	RecallProblem string `json:"recall_problem,omitempty"`
 }
 
 // Peer is another node of the nameservice, as its last heartbeat shows it.

@@ -16,6 +16,7 @@ import (
 	"zkfc/failover"
 	"zkfc/healthcheck"
 	"zkfc/internal/connect"
+	"zkfc/internal/doctor"
 	"zkfc/internal/guard"
 	"zkfc/internal/settings"
 )
@@ -46,9 +47,9 @@ type Daemon struct {
 	slots     *slotWorker  // Nil on JournalNodes.
 	edits     *editsWorker // Nil on JournalNodes.
 	journal   *journal
+	doctor    *doctor.Host
 
 	events   chan failover.Event
-	pings    chan chan failover.Member
 	fatal    chan error
 	done     chan struct{}
 	replies  replies
@@ -63,8 +64,8 @@ func New(local *settings.Local, log *slog.Logger) (*Daemon, error) {
 	}
 	d := &Daemon{
 		local: local, log: log, started: time.Now(), peers: map[string]*peer{},
-		events: make(chan failover.Event, 64), pings: make(chan chan failover.Member),
-		fatal: make(chan error, 1), done: make(chan struct{}),
+		events: make(chan failover.Event, 64),
+		fatal:  make(chan error, 1), done: make(chan struct{}),
 	}
 	d.config = failover.Config{
 		Node: local.Self.ID, Instance: rand.Text()[:10], Host: host,
@@ -108,7 +109,7 @@ func (d *Daemon) assemble() (err error) {
 	if d.inspector, err = newInspector(d); err != nil {
 		return err
 	}
-	d.namenode, d.journal = newLocalNameNode(d), newJournal(d)
+	d.namenode, d.journal, d.doctor = newLocalNameNode(d), newJournal(d), d.newDoctor()
 	if d.config.FileJournal {
 		d.edits = newEditsWorker(d)
 		d.slots, err = newSlotWorker(d)

@@ -11,11 +11,7 @@ import (
 	"zkfc/sharededits"
 )
 
-const (
-	followInterval = 500 * time.Millisecond
-	// storageRecheck bounds the last look at the NameNode's storage before promotion.
-	storageRecheck = 250 * time.Millisecond
-)
+const followInterval = 500 * time.Millisecond
 
 var errRepairNotAllowed = errors.New("the term is not held yet")
 
@@ -109,6 +105,9 @@ func (w *editsWorker) follow() {
 			w.d.log.Error(damage.Sentence, "code", damage.Code)
 		}
 		f.lastTxid, f.segment, f.damage = status.LastTxID, status.SegmentFirstTxID, damage
+		if f.recall = ""; status.RecallErr != nil {
+			f.recall = status.RecallErr.Error()
+		}
 	})
 }
 
@@ -144,7 +143,7 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 	ctx, cancel := w.d.timeouts().NewActive.Context(ctx)
 	defer cancel()
 	storage := make(chan failover.Reason, 1)
-	go func() { storage <- w.d.inspector.checkSharedDirInUse(ctx, storageRecheck) }()
+	go func() { storage <- w.d.inspector.checkSharedDirInUse(ctx) }()
 	f := w.d.inspector.current()
 	result := failover.EditsPrepared{Term: a.Term, Applied: f.txid}
 	if !f.txidKnown || f.identity == nil {
@@ -153,10 +152,7 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 	}
 	request := sharededits.Request{
 		Applied: f.txid, Epoch: int64(a.Epoch), Settle: a.Settle,
-		Identity: sharededits.Identity{
-			NamespaceID: f.identity.NamespaceID, ClusterID: f.identity.ClusterID,
-			BlockPoolID: f.identity.BlockPoolID, LayoutVersion: f.identity.LayoutVersion,
-		},
+		Identity: *f.identity,
 		StillMine: func() error {
 			if !a.MayRepair {
 				return errRepairNotAllowed

@@ -28,10 +28,11 @@ type election struct {
 	nodes  *nodeInfos
 	policy policyMirror
 
-	session atomic.Pointer[zookeeper.Session]
-	view    atomic.Pointer[failover.View]
-	problem atomic.Pointer[string]
-	found   bool // The nameservice's znode has existed, so its absence is a wipe and no missing format.
+	session     atomic.Pointer[zookeeper.Session]
+	view        atomic.Pointer[failover.View]
+	problem     atomic.Pointer[string]
+	viewSession int64
+	found       bool // The nameservice's znode has existed, so its absence is a wipe and no missing format.
 }
 
 func newElection(d *Daemon) (*election, error) {
@@ -113,6 +114,11 @@ func (e *election) deliver(ctx context.Context, session *zookeeper.Session, snap
 	e.found = true
 	e.policy.seen(snapshot.Children[policyZnode])
 	view := e.decode(ctx, snapshot)
+	if last := e.view.Load(); snapshot.Torn && e.viewSession == session.ID() {
+		// A new breadcrumb beside an old term would pass for Apache's. A whole snapshot follows.
+		view.Lock, view.Crumb, view.Term = last.Lock, last.Crumb, last.Term
+	}
+	e.viewSession = session.ID()
 	e.view.Store(&view)
 	e.d.post(failover.ZooKeeperSeen{Session: session.ID(), View: view})
 	e.d.journal.seen(snapshot.Children[history.Znode])

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -56,7 +57,9 @@ func (d *Daemon) relayGuardEvent(event guard.Event) {
 	case guard.Acked:
 		d.post(failover.GuardAnswered{Seq: event.Seq})
 	case guard.Refused:
-		d.log.Warn("the guard refused a request", "error", event.Err)
+		if !errors.Is(event.Err, process.ErrGone) { // An exit is reported by itself.
+			d.log.Warn("the guard refused a request", "error", event.Err)
+		}
 		d.post(failover.GuardAnswered{Seq: event.Seq, Problem: event.Err.Error()})
 	case guard.Suspended:
 		d.post(failover.GuardSuspended{})

@@ -55,9 +55,10 @@ func await[T any](ctx context.Context, answer <-chan T) (value T, err error) {
 // Ping returns this node's heartbeat, from the loop itself.
 func (d *Daemon) Ping(ctx context.Context) (failover.Member, error) {
 	answer := make(chan failover.Member, 1)
+	d.post(ping{answer: answer})
 	select {
-	case d.pings <- answer:
-		return <-answer, nil
+	case member := <-answer:
+		return member, nil
 	case <-d.done:
 	case <-ctx.Done():
 	}

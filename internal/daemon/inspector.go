@@ -10,6 +10,7 @@ import (
 	"zkfc/failover"
 	"zkfc/healthcheck"
 	"zkfc/internal/hadoop/namenode"
+	"zkfc/sharededits"
 )
 
 const (
@@ -20,25 +21,30 @@ const (
 	lockPatience = 10 * time.Second
 )
 
-// facts are the results of the background checks.
-type facts struct {
-	// Of the NameNode process; forgotten when another takes its place.
+// nameNodeFacts are about one NameNode process, and are forgotten when another takes its place.
+type nameNodeFacts struct {
 	process       string
 	role          failover.Role
 	lockedOut     string // Why we cannot log in to it.
 	txid          int64
 	txidKnown     bool
-	identity      *namenode.NamespaceInfo
+	identity      *sharededits.Identity
 	safeMode      bool
 	lockStuck     bool
 	liveDataNodes int
 	blocks        int64
 	storage       failover.Reason // Why its storage forbids promotion, or has not been checked.
+}
+
+// facts are the results of the background checks.
+type facts struct {
+	nameNodeFacts
 
 	// Of the shared log.
 	lastTxid int64
 	segment  int64
 	damage   failover.Reason
+	recall   string // Why NFSv4 delegations cannot be recalled.
 }
 
 func (f facts) backlog() int64 {
@@ -139,7 +145,7 @@ func (i *inspector) noteProbe(seen failover.NameNodeSeen, lockedOut bool) {
 	i.update(func(f *facts) {
 		// Where the process cannot be seen, a silence may have been a restart.
 		if seen.Process != f.process || (seen.Process == "" && (seen.Role == "") != (f.role == "")) || f.role == "" && !f.txidKnown {
-			*f = facts{process: seen.Process, lastTxid: f.lastTxid, segment: f.segment, damage: f.damage, storage: i.uncheckedStorage("it has not been asked yet")}
+			f.nameNodeFacts = nameNodeFacts{process: seen.Process, storage: i.uncheckedStorage("it has not been asked yet")}
 		}
 		if seen.Role != f.role {
 			for _, wake := range i.wakes {
@@ -184,7 +190,7 @@ func (i *inspector) run(ctx context.Context) {
 // refresh brings up to date what would block a promotion, and returns once the machine has heard.
 func (i *inspector) refresh(ctx context.Context) {
 	if i.d.edits != nil {
-		i.checkSharedDirInUse(ctx, inspectTimeout)
+		i.checkSharedDirInUse(ctx)
 		_, _ = i.readTxid(ctx) // The last known txid will do.
 		i.d.edits.poll(ctx)
 	}
@@ -245,11 +251,13 @@ func (i *inspector) inspectLock(ctx context.Context) error {
 		}
 	})
 	// No timeout: each abandoned call would tie up another of the NameNode's handlers.
-	identity, err := i.rpc.NamespaceInfo(ctx)
+	info, err := i.rpc.NamespaceInfo(ctx)
 	stuck.Stop()
 	update(func(f *facts) {
 		if f.lockStuck = false; err == nil {
-			f.identity = &identity
+			f.identity = &sharededits.Identity{
+				NamespaceID: info.NamespaceID, ClusterID: info.ClusterID, BlockPoolID: info.BlockPoolID, LayoutVersion: info.LayoutVersion,
+			}
 		}
 	})
 	return err
@@ -257,7 +265,7 @@ func (i *inspector) inspectLock(ctx context.Context) error {
 
 func (i *inspector) inspectStorage(ctx context.Context) error {
 	update := i.about()
-	if i.d.config.FileJournal && i.checkSharedDirInUse(ctx, inspectTimeout).Code == failover.CodeUnchecked {
+	if i.d.config.FileJournal && i.checkSharedDirInUse(ctx).Code == failover.CodeUnchecked {
 		return errors.New("the NameNode's storage is unchecked")
 	}
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)

@@ -11,6 +11,12 @@ import (
 	"zkfc/failover"
 )
 
+// ping queues among the events, so its answer comes after every earlier one has been stepped.
+type ping struct {
+	failover.Tick
+	answer chan failover.Member
+}
+
 // loop owns the machine. Nothing that it calls may block.
 func (d *Daemon) loop(ctx context.Context, machine *failover.Machine) error {
 	timer := time.NewTimer(0)
@@ -22,11 +28,12 @@ func (d *Daemon) loop(ctx context.Context, machine *failover.Machine) error {
 		case event = <-d.events:
 		case <-timer.C:
 			event = failover.Tick{}
-		case answer := <-d.pings:
-			answer <- machine.Status().Member
-			continue
 		case err := <-d.fatal:
 			return err
+		}
+		if p, ok := event.(ping); ok {
+			p.answer <- machine.Status().Member
+			continue
 		}
 		decision := machine.Step(clock.Now(), event)
 		d.trace(ctx, event, decision)

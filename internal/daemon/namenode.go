@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"zkfc/clock"
@@ -16,6 +18,9 @@ const (
 	startupPoll = 250 * time.Millisecond
 	// A closed connection is retried at once: it may be an exit whose port is about to close, or nothing.
 	probeAttempts = 3
+	// transitionPatience times the new-active timeout is given to a transition. Giving up cannot stop
+	// it, and only gets a NameNode killed for a long replay that the next would have to repeat.
+	transitionPatience = 10
 )
 
 // localNameNode probes and transitions this host's NameNode.
@@ -39,10 +44,16 @@ func roleOf(status ha.Status, err error) failover.Role {
 	switch {
 	case err == nil:
 		return failover.Role(status.State.String())
-	case ipc.IsRemote(err, ipc.ClassRetriable):
+	case ipc.IsRemote(err, ipc.ClassRetriable) && !isBusy(err):
 		return failover.Starting
 	}
 	return ""
+}
+
+// isBusy tells a serving NameNode that sheds load from one that is starting. Both raise the same class.
+func isBusy(err error) bool {
+	var remote *ipc.RemoteError
+	return errors.As(err, &remote) && remote.Class == ipc.ClassRetriable && !strings.Contains(remote.Summary(), "still not started")
 }
 
 func (n *localNameNode) run(ctx context.Context) {
@@ -68,10 +79,14 @@ func (n *localNameNode) probe(ctx context.Context) (role failover.Role, err erro
 			break
 		}
 		if seen.Process == "" && ipc.IsRefused(err) && n.serviceRefuses(ctx) {
+			n.d.inspector.noteProbe(seen, false)
 			n.d.post(failover.NameNodeExited{})
 			return "", err
 		}
 		pause(ctx, 10*time.Millisecond, nil)
+	}
+	if seen.Role == "" && isBusy(err) {
+		return "", err // It lives, and its role is the last that we heard.
 	}
 	// Failing to log in says nothing of the NameNode, and must not demote it.
 	lockedOut := seen.Role == "" && ipc.OutcomeOf(err) != ipc.Unknown && !ipc.IsRefused(err) &&
@@ -98,7 +113,7 @@ func (n *localNameNode) ask(ctx context.Context) (failover.NameNodeSeen, error) 
 	}
 	var remote *ipc.RemoteError
 	switch {
-	case seen.Role == failover.Starting:
+	case seen.Role == failover.Starting || isBusy(err):
 	case errors.As(err, &remote):
 		seen.Problem = remote.Summary()
 	case err != nil:
@@ -111,6 +126,10 @@ func (n *localNameNode) ask(ctx context.Context) (failover.NameNodeSeen, error) 
 // handshake, and after, since it may have begun to listen in between.
 func (n *localNameNode) connect(ctx context.Context) (*ipc.Conn, error) {
 	if conn := n.health.Standing(); conn != nil {
+		// The lifeline port opens before the service port, by which the process is found.
+		if n.unguardable.Load() == nil || time.Since(n.soughtAt) > searchAgain {
+			n.find(ctx)
+		}
 		return conn, nil
 	}
 	n.find(ctx)
@@ -154,7 +173,9 @@ func (n *localNameNode) demote(ctx context.Context, a failover.Demote) {
 }
 
 func (n *localNameNode) transition(ctx context.Context, process string, to failover.Role, call func(context.Context, ha.Service) error) {
-	ctx, cancel := n.d.timeouts().NewActive.Context(ctx)
+	limit := n.d.timeouts().NewActive
+	limit.Key, limit.Duration = fmt.Sprintf("%d times %s", transitionPatience, limit.Key), transitionPatience*limit.Duration
+	ctx, cancel := limit.Context(ctx)
 	defer cancel()
 	result := failover.Transitioned{To: to, Process: process, Outcome: failover.Refused}
 	// A connection made while the process lives leads to it, and to no successor on its port.

@@ -12,11 +12,15 @@ import (
 	"zkfc/internal/process"
 )
 
+// searchAgain spaces the searches for a process that could not be seen, since each reads much of /proc.
+const searchAgain = time.Minute
+
 // processWatch finds the local NameNode's process and reports its fate.
 type processWatch struct {
 	d         *Daemon
 	current   atomic.Pointer[process.Process]
 	inherited process.Identity
+	soughtAt  time.Time
 	died      chan struct{}
 	// unguardable says why the process cannot be signalled; nil if it can, or if there is none.
 	unguardable atomic.Pointer[error]
@@ -37,6 +41,7 @@ func (w *processWatch) find(ctx context.Context) {
 	if w.current.Load() != nil {
 		return
 	}
+	w.soughtAt = time.Now()
 	p, err := w.locate(ctx)
 	if err != nil {
 		if errors.Is(err, process.ErrNotVisible) {

@@ -49,7 +49,7 @@ func (d *Daemon) Status() control.Status {
 		},
 		Edits: control.Edits{
 			Journal: string(d.local.Journal.Kind), Reachable: now.SharedDir,
-			LastTxid: max(facts.lastTxid, facts.txid), Backlog: facts.backlog(), Problem: facts.editsProblem(),
+			LastTxid: max(facts.lastTxid, facts.txid), Backlog: facts.backlog(), Problem: facts.editsProblem(), RecallProblem: facts.recall,
 		},
 		Policy: d.zk.policy.current(),
 	}

@@ -68,6 +68,10 @@ func (f *findings) checkGuard(status control.Status, unguardable error) {
 const guardRemedy = "Run the controller as the NameNode's user and in its PID namespace."
 
 func (f *findings) checkEdits(edits control.Edits) {
+	if edits.RecallProblem != "" {
+		f.add(Warning, CheckMount, "NFSv4 delegations cannot be recalled, so a dead host's would stall a takeover: "+edits.RecallProblem,
+			"Let the controller open the files in current/ for writing, or mount with vers=3.")
+	}
 	switch {
 	case !edits.Reachable:
 		f.add(Critical, CheckMount, "the controller cannot use the shared directory", "Check the NFS server and the mount on this host, and that the controller may write there.")

@@ -92,7 +92,7 @@ var (
 	keyCheckInterval = timeouts.key("ha.health-monitor.check-interval.ms", "1000", Plain, shared, "The pause between health probes.")
 	keyHealthTimeout = timeouts.key("ha.health-monitor.rpc-timeout.ms", "45000", Plain, shared, "How long a running NameNode may leave a probe unanswered.")
 	keyStallTimeout  = timeouts.key("ha.health-monitor.stall-timeout", "4s", PerNode, ours|shared, "How long a NameNode's process may be stopped or frozen.")
-	keyNewActive     = timeouts.key("ha.failover-controller.new-active.rpc-timeout.ms", "60000", Plain, shared, "The limit on a transition to active, and on `haadmin -failover`.")
+	keyNewActive     = timeouts.key("ha.failover-controller.new-active.rpc-timeout.ms", "60000", Plain, shared, "The limit on `haadmin -failover` and on verifying the edits. The controller gives its own NameNode's transition ten times this.")
 	keyGracefulFence = timeouts.key("ha.failover-controller.graceful-fence.rpc-timeout.ms", "5000", Plain, shared, "How long the old active has to step down.")
 	keyCLICheck      = timeouts.key("ha.failover-controller.cli-check.rpc-timeout.ms", "20000", Plain, 0, "The limit on `haadmin`'s queries of state and health.")
 	keyConnect       = timeouts.key("ipc.client.connect.timeout", "20000", Plain, 0, "The limit on opening an RPC connection.")

@@ -14,7 +14,13 @@ import (
 )
 
 func TestTheControllerCausesNoOutage(t *testing.T) {
-	s := scenario.Start(t, lab.Options{Isolated: true, Conf: lab.Conf{"ha.lease.duration": "4s"}})
+	s := scenario.Start(t, lab.Options{Isolated: true, LifelinePort: true, Conf: lab.Conf{"ha.lease.duration": "4s"}})
+
+	s.Step("a restarted NameNode is found, though its lifeline port opens first", func(_ *testing.T, _, standby *lab.Node) {
+		standby.KillNameNode()
+		s.Must(standby.StartNameNode())
+		s.WaitStatus(standby, "to know the process", func(status control.Status) bool { return status.NameNode.PID == standby.NameNodePid() })
+	})
 
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "stopped": syscall.SIGSTOP} {
 		s.Step("daemon "+name, func(t *testing.T, active, _ *lab.Node) {

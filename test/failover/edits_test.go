@@ -3,6 +3,7 @@
 package failover_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,18 @@ import (
 	"zkfc/sharededits"
 	"zkfc/sharededits/editstest"
 )
+
+func TestASharedPathWithNoSchemeMayBeALink(t *testing.T) {
+	link := filepath.Join(t.TempDir(), "shared")
+	s := scenario.Start(t, lab.Options{Prepare: func(c *lab.Cluster) error {
+		return errors.Join(os.Symlink(c.SharedDir(c.Nameservice()), link), c.SetConf(lab.Conf{"dfs.namenode.shared.edits.dir": link}))
+	}})
+	s.Step("crash", func(_ *testing.T, active, standby *lab.Node) {
+		began := time.Now()
+		active.KillNameNode()
+		s.WaitTakeover(standby, began)
+	})
+}
 
 // Package sharededits tries every kind of segment on a NameNode. Here the controller is in the loop.
 func TestTheSharedEditsGuardPromotion(t *testing.T) {

@@ -19,7 +19,8 @@ const (
 )
 
 // recaller takes NFSv4 delegations from their holders while those are alive. A dead host's
-// delegation would stall the rename of a segment or of seen_txid for a minute and a half.
+// delegation would stall the rename of a segment or of seen_txid, or the rewriting of
+// VERSION when a namespace is saved, for a minute and a half.
 // Opening a file for writing recalls it, and keeping it open prevents the next. Nothing is written.
 //
 // A new segment is delegated to its writer from the start, and a peer hears of it only
@@ -31,9 +32,9 @@ type recaller struct {
 	failure  atomic.Pointer[error]
 }
 
-type recallRequest struct{ segment, seenTxID string }
+type recallRequest struct{ segment, seenTxID, version string }
 
-// recall asks for the newest segment and seen_txid to be recalled, if they may be new.
+// recall asks for the newest segment, seen_txid and VERSION to be recalled, if they may be new.
 func (f *Follower) recall() error {
 	d := f.shared
 	if !d.mount.HasDelegations() {
@@ -45,7 +46,7 @@ func (f *Follower) recall() error {
 	}
 	if f.recalled != d.listings {
 		f.recalled = d.listings
-		request := recallRequest{seenTxID: d.path(seenTxIDName)}
+		request := recallRequest{seenTxID: d.path(seenTxIDName), version: d.path("VERSION")}
 		if len(d.segments) > 0 {
 			request.segment = d.path(d.newest().Name)
 		}
@@ -64,9 +65,10 @@ func (f *Follower) recall() error {
 func (r *recaller) stop() { close(r.requests) }
 
 func (r *recaller) run() {
-	segments, seenTxID := heldFiles{limit: heldSegments}, heldFiles{limit: 1}
+	segments, seenTxID, version := heldFiles{limit: heldSegments}, heldFiles{limit: 1}, heldFiles{limit: 1}
 	defer segments.trim(0)
 	defer seenTxID.trim(0)
+	defer version.trim(0)
 	defer func() { r.arrivals.close() }()
 	var request recallRequest
 	var retry <-chan time.Time
@@ -79,7 +81,7 @@ func (r *recaller) run() {
 			request = next
 		case <-retry:
 		}
-		err := errors.Join(r.watch(), segments.hold(request.segment), seenTxID.hold(request.seenTxID))
+		err := errors.Join(r.watch(), segments.hold(request.segment), seenTxID.hold(request.seenTxID), version.hold(request.version))
 		r.failure.Store(&err)
 		if retry = nil; err != nil {
 			retry = time.After(recallRetry)

@@ -27,6 +27,7 @@ func (s Server) start() error {
 		return err
 	}
 	// Until both grace periods are over, opens block and no delegation is granted.
+	//nolint:misspell // The program is called so.
 	_, err := s.Shell(`cp -r %[1]s/shared %[2]s
 chown -R %[3]s %[4]s
 touch /var/lib/nfs/etab

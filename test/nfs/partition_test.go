@@ -77,14 +77,10 @@ func partitionWithLateWrite(t *testing.T, p *pair) {
 		must(t, err)
 		return strings.TrimSpace(output)
 	}
-	var inode string
-	old := p.takeover(t, func(n *nfs.Node) {
-		must(t, n.CutInMidWrite())
-		inode = onServer("stat -c %%i %s/edits_inprogress_*", current)
-	}, failover.ProofLeaseLapsed)
+	old := p.takeover(t, func(n *nfs.Node) { must(t, n.CutInMidWrite()) }, failover.ProofLeaseLapsed)
 	succeeded := time.Now()
 
-	segment := onServer("find %s -inum %s", current, inode)
+	segment := onServer("ls %s/edits_*-* | tail -n 1", current)
 	recovered := onServer("cksum <%s", segment)
 	must(t, old.Heal())
 	must(t, proc.WaitFor("the late write to land", proc.Patience, func() error {

@@ -31,11 +31,16 @@ func powerOffAfterRoll(t *testing.T, p *pair) {
 	must(t, old.PowerOn())
 }
 
-// The standby has just started, and so has read seen_txid and every segment.
+// The standby has just started, and so has read VERSION, seen_txid and every segment.
 func deadStandby(t *testing.T, p *pair) {
 	standby := p.active.Peer()
 	delegated := p.delegate(t, standby)
 	standby.PowerOff()
+	files, err := p.Server.Delegations(standby)
+	must(t, err)
+	if slices.Contains(files, "current/VERSION") {
+		t.Errorf("%s died with a delegation on VERSION, which would stall a saveNamespace", standby)
+	}
 	p.roll(t, 2)
 	p.writer.Require(t, p.active.Remote)
 	delegated()

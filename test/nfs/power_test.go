@@ -4,12 +4,14 @@ package nfs_test
 
 import (
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"zkfc/failover"
 	"zkfc/lab/nfs"
+	"zkfc/lab/proc"
 )
 
 func powerOff(t *testing.T, p *pair) {
@@ -21,10 +23,19 @@ func powerOff(t *testing.T, p *pair) {
 	must(t, old.PowerOn())
 }
 
-// The new segment comes with a delegation, and the successor must rename it.
+// The new segment comes with a delegation, and the successor must rename it. The
+// writer's host hands it back during the roll or, if short of CPU, just after. Nothing
+// helps a host that dies before that, so the power goes once the server has it back.
 func powerOffAfterRoll(t *testing.T, p *pair) {
 	delegated := p.delegate(t, p.active)
 	p.roll(t, 1)
+	must(t, proc.WaitFor("the new segment's delegation to be handed back", unstalled, func() error {
+		files, err := p.Server.Delegations(p.active)
+		if slices.ContainsFunc(files, func(file string) bool { return strings.Contains(file, "edits_inprogress_") }) {
+			return fmt.Errorf("%s holds %v", p.active, files)
+		}
+		return err
+	}))
 	old := p.takeover(t, (*nfs.Node).PowerOff, failover.ProofLeaseLapsed)
 	p.roll(t, 1)
 	delegated()

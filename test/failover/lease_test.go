@@ -93,14 +93,23 @@ func deadControllersInAPartition(s *scenario.Scenario) {
 			began := time.Now()
 			s.Must(active.Cut(lab.ZooKeeper | lab.Peers))
 			s.Must(active.SignalController(signal))
-			requireTakeover(t, s.WaitTakeover(standby, began), failover.CauseHostSilent, active, failover.ProofLeaseLapsed)
-			if !active.NameNodeSuspended() {
-				t.Error("the kernel did not stop the old active")
+			entry := s.WaitTakeover(standby, began)
+			if signal == syscall.SIGKILL {
+				requireTakeover(t, entry, failover.CauseHostSilent, active, failover.ProofLeaseLapsed)
+				if !active.NameNodeSuspended() {
+					t.Error("the kernel did not stop the old active")
+				}
+			} else {
+				// The timer kills the guard, and the kernel then continues its orphaned
+				// process group, so the daemon may wake in time to step down.
+				requireTakeover(t, entry, failover.CauseHostSilent, active, failover.ProofLeaseLapsed, failover.ProofReleased)
 			}
 			active.KillController()
 			s.Must(active.Heal())
 			s.Must(active.StartController(lab.Ours))
-			waitUntil(s, "the superseded NameNode to be killed", func() bool { return !active.NameNodeRunning() })
+			s.WaitStatus(active, "to end its old term", func(status control.Status) bool {
+				return status.NameNode.Role == failover.Standby || status.NameNode.Role == failover.Gone && !active.NameNodeRunning()
+			})
 			s.Must(active.StartNameNode())
 		})
 	}

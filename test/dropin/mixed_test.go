@@ -12,8 +12,12 @@ import (
 	"zkfc/lab/sshd"
 )
 
+// Apache's controller keeps an idle connection for 10 s, and fails its next call on it if
+// the NameNode has restarted meanwhile. Only a lab's NameNode restarts that quickly.
+var noIdleConnections = lab.Conf{"ipc.client.connection.maxidletime": "200"}
+
 func TestMigrationOnASharedDirectory(t *testing.T) {
-	s := scenario.Start(t, lab.Options{Controller: lab.Apache})
+	s := scenario.Start(t, lab.Options{Controller: lab.Apache, Conf: noIdleConnections})
 	migrateAndRollBack(s)
 	mixedPair(s, failover.ProofExited)
 
@@ -50,7 +54,7 @@ func TestMigrationOnASharedDirectory(t *testing.T) {
 }
 
 func TestMigrationOnJournalNodes(t *testing.T) {
-	s := scenario.Start(t, lab.Options{Controller: lab.Apache, JournalNodes: 1})
+	s := scenario.Start(t, lab.Options{Controller: lab.Apache, JournalNodes: 1, Conf: noIdleConnections})
 	migrateAndRollBack(s)
 	mixedPair(s, failover.ProofJournalEpoch)
 }

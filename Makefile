@@ -5,6 +5,8 @@ FUZZTIME ?= 10m
 HADOOP_VERSIONS ?= 2.10.2 3.3.6 3.4.2 3.5.0
 # Packages tested at once. Each runs a cluster of JVMs.
 JOBS ?= 2
+# The tests of cgroup freezers and PID namespaces need root.
+TAGS = integration$(shell [ "$$(id -u)" = 0 ] && echo ,privileged)
 
 export ZKFC_CACHE
 export CGO_ENABLED = 0
@@ -31,7 +33,7 @@ test-unit:
 
 test-integration: build
 	@go run ./lab/cmd/fetch
-	@ZKFC_BIN=$(CURDIR)/bin scripts/go-test -tags integration -count=1 -p $(JOBS) -timeout 30m $(ARGS) ./...
+	@ZKFC_BIN=$(CURDIR)/bin scripts/go-test -tags $(TAGS) -count=1 -p $(JOBS) -timeout 30m $(ARGS) ./...
 
 test-versions: setup
 	@for version in $(HADOOP_VERSIONS); do \
@@ -41,7 +43,7 @@ test-versions: setup
 
 lint:
 	@scripts/setup lint
-	go vet -tags integration ./...
+	go vet -tags integration,nfs,install,hadoophome,privileged ./...
 	golangci-lint run ./...
 
 demo bench chaos soak: setup

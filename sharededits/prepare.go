@@ -179,14 +179,28 @@ func (f *Follower) mend(v view, req Request, result *Prepared) error {
 
 // Confirm checks, after transitionToActive, that the NameNode continued the shared log
 // right after lastTxID, which Prepare returned. A *Problem means that it has forked.
-func (f *Follower) Confirm(lastTxID int64) (err error) {
-	for range maxLooks {
+func (f *Follower) Confirm(lastTxID int64) error {
+	// A listing made during a roll may lack a file, and a refusal gets the NameNode killed.
+	// So it takes two in a row, of a directory that did not change meanwhile.
+	refusals := 0
+	for range maxLooks + 1 {
 		f.shared.settled = false
-		if err = f.confirmOnce(lastTxID); !vanished(err) {
-			break
+		err := f.confirmOnce(lastTxID)
+		if problem := (*Problem)(nil); !errors.As(err, &problem) && !vanished(err) {
+			return err
+		}
+		changed, statErr := f.shared.stat()
+		if statErr != nil {
+			return statErr
+		}
+		if refusals++; changed || vanished(err) {
+			refusals = 0
+		}
+		if refusals == 2 {
+			return err
 		}
 	}
-	return err
+	return fmt.Errorf("%s keeps changing, so the replay cannot be confirmed yet", f.shared.current)
 }
 
 func (f *Follower) confirmOnce(last int64) error {

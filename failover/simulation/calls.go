@@ -77,6 +77,9 @@ func (d *daemon) promote(a failover.Promote) {
 		d.sendAfter(0, failover.Transitioned{To: failover.Active, Process: a.Process, Outcome: failover.Refused})
 		return
 	}
+	if d.guard.tenure != nil {
+		d.process.promotionSent = d.guard.tenure.ID
+	}
 	delay := d.n.delay(delayedCalls)
 	if d.n.unguarded {
 		// What cannot be killed is trusted not to sit on a call for longer than this.

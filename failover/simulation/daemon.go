@@ -39,6 +39,9 @@ func (n *node) startDaemon() {
 	n.daemon = d
 	n.w.log(n.id, "DAEMON STARTS")
 	if g := n.guard; g.target != nil {
+		if g.tenure != nil && g.tenure.Promoting && g.tenure.ID != g.target.promotionSent {
+			g.target.forfeit = true
+		}
 		d.send(failover.GuardInherited{Process: g.target.name, Deadline: g.deadline, Suspended: g.suspended, Tenure: g.tenure})
 	}
 	d.findNameNode()

@@ -28,6 +28,11 @@ type process struct {
 	txid       int64
 	firstTxid  int64
 	superseded bool
+
+	promotionSent string // The term of the last transitionToActive that left a daemon.
+	// forfeit: a daemon died between arming the guard and sending that call. Its successor
+	// cannot know that none is on the way, so this is the one restart that a controller may cause.
+	forfeit bool
 }
 
 // call is an HA call. Its caller hears of it once: the result, a timeout or a broken connection.
@@ -65,7 +70,7 @@ func (p *process) exit() {
 	n := p.n
 	p.dead = true
 	p.w.log(n.id, "NAMENODE EXITS")
-	if p.w.storm.gentle {
+	if p.w.storm.gentle && !p.forfeit {
 		p.w.violate(false, "the NameNode of %s was killed for a fault of ZooKeeper or of its controller", n.id)
 	}
 	if p.role == failover.Active && p.w.mishap(tornFlushes) {

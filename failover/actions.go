@@ -24,12 +24,16 @@ type SyncSlots struct{ Write *Slot }
 
 // Promote sends transitionToActive once, on a standing connection to Process, unless NotAfter has passed.
 type Promote struct {
+	Call     uint64
 	Process  string
 	NotAfter Instant
 }
 
 // Demote sends transitionToStandby to the local NameNode.
-type Demote struct{ Process string }
+type Demote struct {
+	Call    uint64
+	Process string
+}
 
 // Kill sends SIGKILL to the local NameNode.
 type Kill struct{ Process string }

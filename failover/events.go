@@ -83,8 +83,8 @@ type NameNodeStopped struct {
 
 // Transitioned answers a Promote or a Demote.
 type Transitioned struct {
+	Call    uint64 // As in the action. A process that cannot be seen has no name to tell its answers by.
 	To      Role
-	Process string // As in the action.
 	Outcome Outcome
 	Problem string
 }

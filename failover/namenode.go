@@ -15,7 +15,8 @@ type nameNode struct {
 	stopped        bool
 	stoppedSince   Instant
 
-	promoting bool // A transitionToActive is in flight.
+	call      uint64 // The latest transition sent.
+	promoting bool   // A transitionToActive is in flight.
 	demoting  bool
 	// doubt: a transitionToActive was sent and never answered, so it may still take effect.
 	doubt        bool
@@ -96,8 +97,8 @@ func (e NameNodeStopped) apply(m *Machine) {
 
 func (e Transitioned) apply(m *Machine) {
 	n := &m.nn
-	if e.Process != n.process || (e.To == Active && !n.promoting) || (e.To != Active && !n.demoting) {
-		return
+	if e.Call != n.call {
+		return // It was for a NameNode that has exited since.
 	}
 	n.trustAfter = m.now
 	if e.Outcome == Done {

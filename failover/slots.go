@@ -111,6 +111,9 @@ func (e SlotsSynced) apply(m *Machine) {
 	m.noteSlots(e.Slots)
 	if t := m.term; t != nil && t.stage > locking {
 		m.noteRivals(t)
+	} else if t != nil && t.prior != nil {
+		m.noteRivals(t.prior) // A bid that ZooKeeper does not answer must not deafen the term that still serves.
+		t.contested = t.prior.contested
 	}
 	if d.writing == nil {
 		return

@@ -107,7 +107,8 @@ func (m *Machine) stepDown() (Reason, bool) {
 		return Reason{}, false
 	case !n.promoting && !n.demoting && n.role == Active && m.due(d.retryAt):
 		n.demoting, d.retryAt = true, m.now.Add(retryPause)
-		m.do(Demote{n.process})
+		n.call = m.nextSerial()
+		m.do(Demote{n.call, n.process})
 	}
 	return Because(CodeSteppingDown, "demoting the NameNode (%s)", d.cause), true
 }

@@ -177,7 +177,8 @@ func (m *Machine) promote(t *term) Reason {
 		return m.reason
 	case !t.guarded || (m.guardedUnder(t) && !m.guard.suspended):
 		t.called, m.nn.promoting = true, true
-		m.do(Promote{m.nn.process, t.deadline})
+		m.nn.call = m.nextSerial()
+		m.do(Promote{m.nn.call, m.nn.process, t.deadline})
 		m.fenceUncleanLosses(t)
 	}
 	return Because(CodePromoting, "promoting %s in epoch %d", m.cfg.Node, t.Epoch)

@@ -57,11 +57,11 @@ func (d *daemon) probeHealth() {
 }
 
 // transition sends a call to the local NameNode, where it arrives after the delay.
-func (d *daemon) transition(to failover.Role, name string, delay, timeout time.Duration, run func(func())) {
+func (d *daemon) transition(to failover.Role, id uint64, delay, timeout time.Duration, run func(func())) {
 	p := d.process
 	c := &call{run: run, answer: func(outcome failover.Outcome) {
 		d.w.after(d.n.delay(slowReplies), func() {
-			d.send(failover.Transitioned{To: to, Process: name, Outcome: outcome})
+			d.send(failover.Transitioned{Call: id, To: to, Outcome: outcome})
 			d.probeHealth()
 		})
 	}}
@@ -74,7 +74,7 @@ func (d *daemon) transition(to failover.Role, name string, delay, timeout time.D
 
 func (d *daemon) promote(a failover.Promote) {
 	if d.process.name != a.Process || d.n.clock() >= a.NotAfter {
-		d.sendAfter(0, failover.Transitioned{To: failover.Active, Process: a.Process, Outcome: failover.Refused})
+		d.sendAfter(0, failover.Transitioned{Call: a.Call, To: failover.Active, Outcome: failover.Refused})
 		return
 	}
 	if d.guard.tenure != nil {
@@ -85,11 +85,11 @@ func (d *daemon) promote(a failover.Promote) {
 		// What cannot be killed is trusted not to sit on a call for longer than this.
 		delay = min(delay, d.n.config.GracefulTimeout*9/10)
 	}
-	d.transition(failover.Active, a.Process, delay, promoteTimeout, d.process.becomeActive)
+	d.transition(failover.Active, a.Call, delay, promoteTimeout, d.process.becomeActive)
 }
 
 func (d *daemon) demote(a failover.Demote) {
-	d.transition(failover.Standby, a.Process, d.n.delay(delayedCalls), d.n.config.GracefulTimeout, d.process.becomeStandby)
+	d.transition(failover.Standby, a.Call, d.n.delay(delayedCalls), d.n.config.GracefulTimeout, d.process.becomeStandby)
 }
 
 func (d *daemon) probePeer(peer *node) {

@@ -12,6 +12,17 @@ func TestRandomRunsKeepThePromises(t *testing.T) {
 	})
 }
 
+func TestSeedsThatOnceFailed(t *testing.T) {
+	for seed, what := range map[uint64]string{
+		123905: "a holder whose new bid went unanswered did not see a successor in the slots",
+		249633: "a late refusal from an exited NameNode was taken for the answer of the next",
+	} {
+		if violation := Run(seed, nil); violation != nil {
+			t.Errorf("seed %d (%s): %v", seed, what, violation)
+		}
+	}
+}
+
 func TestASeedFixesTheWholeRun(t *testing.T) {
 	var previous string
 	for seed := range uint64(30) {

@@ -158,7 +158,7 @@ func (n *localNameNode) check(ctx context.Context, service ha.Service) (failover
 }
 
 func (n *localNameNode) promote(ctx context.Context, a failover.Promote) {
-	n.transition(ctx, a.Process, failover.Active, func(ctx context.Context, service ha.Service) error {
+	n.transition(ctx, a.Call, a.Process, failover.Active, func(ctx context.Context, service ha.Service) error {
 		if clock.Now() >= a.NotAfter {
 			return &ipc.CallError{Address: n.service.Address(), Outcome: ipc.NotSent, Err: errors.New("the lease ran out before the call could be sent")}
 		}
@@ -167,17 +167,17 @@ func (n *localNameNode) promote(ctx context.Context, a failover.Promote) {
 }
 
 func (n *localNameNode) demote(ctx context.Context, a failover.Demote) {
-	n.transition(ctx, a.Process, failover.Standby, func(ctx context.Context, service ha.Service) error {
+	n.transition(ctx, a.Call, a.Process, failover.Standby, func(ctx context.Context, service ha.Service) error {
 		return service.TransitionToStandby(ctx, ha.ByZKFC)
 	})
 }
 
-func (n *localNameNode) transition(ctx context.Context, process string, to failover.Role, call func(context.Context, ha.Service) error) {
+func (n *localNameNode) transition(ctx context.Context, id uint64, process string, to failover.Role, call func(context.Context, ha.Service) error) {
 	limit := n.d.timeouts().NewActive
 	limit.Key, limit.Duration = fmt.Sprintf("%d times %s", transitionPatience, limit.Key), transitionPatience*limit.Duration
 	ctx, cancel := limit.Context(ctx)
 	defer cancel()
-	result := failover.Transitioned{To: to, Process: process, Outcome: failover.Refused}
+	result := failover.Transitioned{Call: id, To: to, Outcome: failover.Refused}
 	// A connection made while the process lives leads to it, and to no successor on its port.
 	conn, err := n.service.Connect(ctx)
 	if err == nil && !n.alive(process) {

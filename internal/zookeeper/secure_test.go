@@ -18,6 +18,7 @@ import (
 	"zkfc/internal/zookeeper"
 	"zkfc/internal/zookeeper/jaas"
 	"zkfc/lab/ensemble"
+	"zkfc/lab/hadoop"
 	"zkfc/lab/kdc"
 )
 
@@ -42,6 +43,18 @@ func wantIdentity(t *testing.T, cfg zookeeper.Config, want string, beforeReconne
 	commit(t, s, zookeeper.Set(path, nil, 0))
 	if acl, err := s.GetACL(t.Context(), path); err != nil || fmt.Sprint(acl) != "["+want+":rwcda]" {
 		t.Errorf("the ACL is %v, %v; want %s", acl, err, want)
+	}
+}
+
+// wantRejected allows for ZooKeeper 3.4, which comes with Hadoop 2 and hangs up without saying why.
+func wantRejected(t *testing.T, cfg zookeeper.Config) {
+	t.Helper()
+	cfg.FailFast = true
+	_, err := zookeeper.Dial(t.Context(), cfg)
+	if !hadoop.IsVersion2() {
+		wantError(t, err, zookeeper.ErrAuthFailed)
+	} else if err == nil || !strings.Contains(err.Error(), "SASL") {
+		t.Errorf("got %v, want a failure of SASL", err)
 	}
 }
 
@@ -73,8 +86,7 @@ func TestKerberos(t *testing.T) {
 		realm.JavaOption(), "-Djava.security.auth.login.config=" + writeFile(t, "Server { "+fromKeytab(serverKeytab, "zookeeper/localhost")+"; };"),
 	}}).Servers[0].Addr
 
-	_, err = zookeeper.Dial(t.Context(), withJAAS(t, server, jaas.Options{Krb5Conf: realm.ConfPath, ServiceName: "impostor"}, fromKeytab(clientKeytab, "nn/localhost")))
-	wantError(t, err, zookeeper.ErrAuthFailed)
+	wantRejected(t, withJAAS(t, server, jaas.Options{Krb5Conf: realm.ConfPath, ServiceName: "impostor"}, fromKeytab(clientKeytab, "nn/localhost")))
 
 	fixed := jaas.Options{Krb5Conf: realm.ConfPath, ServerPrincipal: "zookeeper/localhost"}
 	wantIdentity(t, withJAAS(t, server, fixed, fmt.Sprintf(module+"useTicketCache=true ticketCache=%q", cache)), "sasl:"+realm.Principal("alice"), func() {})
@@ -91,8 +103,7 @@ func TestSASLDigest(t *testing.T) {
 		"-Djava.security.auth.login.config=" + writeFile(t, "Server { "+module+`user_hdfs="hünter2"; };`), "-Dzookeeper.fips-mode=false",
 	}}).Servers[0].Addr
 	wantIdentity(t, withJAAS(t, server, jaas.Options{}, module+`username="hdfs" password="hünter2"`), "sasl:hdfs", func() {})
-	_, err := zookeeper.Dial(t.Context(), withJAAS(t, server, jaas.Options{}, module+`username="hdfs" password="wrong"`))
-	wantError(t, err, zookeeper.ErrAuthFailed)
+	wantRejected(t, withJAAS(t, server, jaas.Options{}, module+`username="hdfs" password="wrong"`))
 }
 
 func TestTLS(t *testing.T) {
@@ -120,7 +131,12 @@ func TestTLS(t *testing.T) {
 	keytool("-importcert -file trust.pem -keystore trust.jks -storetype JKS")
 	keytool("-importcert -file trust.pem -keystore trust.p12 -storetype PKCS12")
 
-	server := startEnsemble(t, ensemble.Options{SecurePort: true, Config: []string{
+	var dist *hadoop.Dist
+	if hadoop.IsVersion2() { // Its own ZooKeeper has no TLS, so such a cluster would use a newer one.
+		dist, err = hadoop.Fetch(hadoop.DefaultVersion)
+		must(t, err)
+	}
+	server := startEnsemble(t, ensemble.Options{Dist: dist, SecurePort: true, Config: []string{
 		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
 		"ssl.keyStore.location=" + store("key.jks").Path, "ssl.keyStore.password=hunter2",
 		"ssl.trustStore.location=" + store("trust.jks").Path, "ssl.trustStore.password=hunter2",

@@ -119,3 +119,6 @@ func findJDK8() (string, error) {
 	}
 	return filepath.Join(dir, "env"), nil
 }
+
+// IsVersion2 reports that $ZKFC_HADOOP asks for Hadoop 2, which lacks some of what the tests try.
+func IsVersion2() bool { return strings.HasPrefix(os.Getenv("ZKFC_HADOOP"), "2.") }

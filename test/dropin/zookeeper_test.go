@@ -159,7 +159,7 @@ func makeStores(t *testing.T) (keys, trust keystore.Store) {
 func TestProtectedZooKeeper(t *testing.T) {
 	dir := t.TempDir()
 	options := lab.Options{Conf: lab.Conf{"ha.log.level": "debug"}, Env: []string{"HADOOP_CREDSTORE_PASSWORD=" + storePassword}}
-	hasTLS := !strings.HasPrefix(release(t).Version, "2.") // Hadoop 2 comes with ZooKeeper 3.4.
+	hasTLS := !hadoop.IsVersion2() // Hadoop 2 comes with ZooKeeper 3.4.
 	var keys, trust keystore.Store
 	if hasTLS {
 		keys, trust = makeStores(t)

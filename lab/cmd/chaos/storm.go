@@ -36,19 +36,31 @@ func (s *storm) strike(f fault, length time.Duration, onActive bool) error {
 	if err := s.heal(f, target); err != nil {
 		return fmt.Errorf("healing it: %w", err)
 	}
-	if err := s.settle(); err != nil {
+	verdict, err := s.check(began.Add(-lookBack))
+	if err != nil {
 		return err
 	}
 	if s.active != before {
 		s.takeovers++
 	}
-	verdict, err := s.writer.CheckSince(s.active, began.Add(-lookBack))
-	if err != nil {
-		return err
-	}
 	fmt.Printf("%s active, gap %5.2fs, %d restarted, %d lost, took %4.1fs\n",
 		s.active, s.writer.Acks().Gap(began).Seconds(), s.restarts()-restarts, len(verdict.Lost), time.Since(began).Seconds())
 	return verdict.Err()
+}
+
+const checkAttempts = 3
+
+// check looks again if a handover that the fault had begun ends while it is reading.
+func (s *storm) check(since time.Time) (verdict writer.Verdict, err error) {
+	for range checkAttempts {
+		if err = s.settle(); err != nil {
+			break
+		}
+		if verdict, err = s.writer.CheckSince(s.active, since); err == nil {
+			break
+		}
+	}
+	return verdict, err
 }
 
 func (s *storm) heal(f fault, target *lab.Node) (err error) {

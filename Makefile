@@ -5,6 +5,7 @@ FUZZTIME ?= 10m
 HADOOP_VERSIONS ?= 2.10.2 3.3.6 3.4.2 3.5.0
 # Packages tested at once. Each runs a cluster of JVMs.
 JOBS ?= 2
+PACKAGES ?= ./...
 # The tests of cgroup freezers and PID namespaces need root.
 TAGS = integration$(shell [ "$$(id -u)" = 0 ] && echo ,privileged)
 
@@ -33,12 +34,14 @@ test-unit:
 
 test-integration: build
 	@go run ./lab/cmd/fetch
-	@ZKFC_BIN=$(CURDIR)/bin scripts/go-test -tags $(TAGS) -count=1 -p $(JOBS) -timeout 30m $(ARGS) ./...
+	@ZKFC_BIN=$(CURDIR)/bin scripts/go-test -tags $(TAGS) -count=1 -p $(JOBS) -timeout 30m $(ARGS) $(PACKAGES)
+
+ON_REAL_SERVERS = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build integration' .)))
 
 test-versions: setup
 	@for version in $(HADOOP_VERSIONS); do \
 		echo "== Hadoop $$version"; \
-		ZKFC_HADOOP=$$version $(MAKE) --no-print-directory test-integration || exit; \
+		ZKFC_HADOOP=$$version $(MAKE) --no-print-directory test-integration PACKAGES='$(ON_REAL_SERVERS)' || exit; \
 	done
 
 lint:

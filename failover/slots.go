@@ -171,7 +171,7 @@ func (m *Machine) noteRivals(t *term) {
 	for _, other := range m.disk.others {
 		if other.Slot.Epoch > t.Epoch || (t.stage == barring && other.Slot.Epoch == t.Epoch) {
 			t.outbid = true
-			t.contested = t.contested || other.Slot.State != Released
+			t.contested = t.contested || other.Slot.State != Released || other.Slot.Settled > t.Epoch
 		}
 	}
 }
@@ -184,7 +184,8 @@ func (m *Machine) beginBarring(t *term) {
 		return
 	}
 	t.stage, m.disk.epoch = barring, t.Epoch
-	if !m.someHolderRenews(m.disk.others) {
+	// A planned bid expects a live holder, even one too new for our last reading to show.
+	if t.Cause != CausePlanned && !m.someHolderRenews(m.disk.others) {
 		m.disk.barred = t.Epoch // [2]
 	}
 }

@@ -58,7 +58,7 @@ type term struct {
 	final     map[string]slotSighting // The slots as read after our write.
 	hardBar   bool                    // That write forbade older terms to renew.
 	outbid    bool                    // Some slot has a higher epoch.
-	contested bool                    // And that node has not given up.
+	contested bool                    // And that node has not given up, or has served since.
 
 	deadline   Instant
 	regainedAt Instant // When the lease last began after a gap.

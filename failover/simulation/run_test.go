@@ -16,6 +16,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	for seed, what := range map[uint64]string{
 		123905: "a holder whose new bid went unanswered did not see a successor in the slots",
 		249633: "a late refusal from an exited NameNode was taken for the answer of the next",
+		302808: "a planned bid barred a holder that it had not yet seen, and was then given up",
+		305487: "a holder missed a successor that had come and gone between two readings",
 	} {
 		if violation := Run(seed, nil); violation != nil {
 			t.Errorf("seed %d (%s): %v", seed, what, violation)

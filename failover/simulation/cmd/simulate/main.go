@@ -49,11 +49,11 @@ func main() {
 		report(*seed, simulation.Run(*seed, out))
 	} else {
 		began := time.Now()
-		for done := uint64(0); done < *seeds && failures == 0; {
+		for done := uint64(0); done < *seeds && failures < *limit; {
 			batch := min(progressEvery, *seeds-done)
 			simulation.Search(*from+done, batch, report)
-			if done += batch; failures == 0 {
-				fmt.Printf("%d seeds passed in %s\n", done, time.Since(began).Round(time.Second/10))
+			if done += batch; failures < *limit {
+				fmt.Printf("%d seeds run, %d failed, in %s\n", done, failures, time.Since(began).Round(time.Second/10))
 			}
 		}
 	}

@@ -69,7 +69,7 @@ func report(in io.Reader, out io.Writer) error {
 			failed = append(failed, name)
 		}
 	}
-	fmt.Fprintf(out, "%d tests passed\n", passed)
+	fmt.Fprintf(out, "%d passed, %d failed\n", passed, len(failed))
 	if len(failed) > 0 {
 		return errors.New("FAIL\t" + strings.Join(failed, "\nFAIL\t"))
 	}

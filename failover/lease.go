@@ -70,7 +70,7 @@ func (m *Machine) keepGuard() {
 		}
 	case wanted && m.cfg.FileJournal && m.nn.signalable && (t.guarded || t.stage == serving) && m.now < t.deadline:
 		tenure := t.Tenure
-		tenure.Promoting = t.stage == promoting
+		tenure.Promoting = t.stage == promoting || m.nn.doubt // An earlier term's call may still be on its way.
 		if g.armSeq == 0 && (g.process == "" || t.deadline != g.deadline || tenure.ID != g.tenure.ID || tenure.Promoting != g.tenure.Promoting) {
 			m.arm(t.deadline, &tenure)
 		}
@@ -163,7 +163,7 @@ func (GuardSuspended) apply(m *Machine) {
 
 func (e GuardInherited) apply(m *Machine) {
 	m.beat.joined = true
-	m.nn = nameNode{process: e.Process, signalable: true, role: Active, doubt: e.Tenure != nil && e.Tenure.Promoting}
+	m.nn = nameNode{process: e.Process, signalable: true, role: Active, doubt: e.Tenure == nil || e.Tenure.Promoting}
 	m.guard = guard{process: e.Process, deadline: e.Deadline, armed: true, suspended: e.Suspended, suspendedAt: m.now}
 	if e.Tenure == nil {
 		return

@@ -18,6 +18,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		249633: "a late refusal from an exited NameNode was taken for the answer of the next",
 		302808: "a planned bid barred a holder that it had not yet seen, and was then given up",
 		305487: "a holder missed a successor that had come and gone between two readings",
+		912590: "a second restart of the daemon forgot an earlier term's unanswered promotion",
 	} {
 		if violation := Run(seed, nil); violation != nil {
 			t.Errorf("seed %d (%s): %v", seed, what, violation)

@@ -3,10 +3,14 @@ package lab
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
+
+	"zkfc/internal/control"
+	"zkfc/lab/proc"
 )
 
 const httpTimeout = 5 * time.Second
@@ -67,4 +71,19 @@ func (n *Node) Ready() error {
 		return err
 	}
 	return fmt.Errorf("%s is not ready: %s", n.Name, cmp.Or(status.Unready.Sentence, status.Reason.Sentence))
+}
+
+// LastTakeover waits for our controller's report of a takeover.
+func (n *Node) LastTakeover() (*control.Entry, error) {
+	var status control.Status
+	err := proc.WaitFor(n.Name+"'s report", proc.Patience, func() error {
+		if err := n.Status(&status); err != nil {
+			return err
+		}
+		if status.LastTakeover == nil {
+			return errors.New("its status has no last_takeover")
+		}
+		return nil
+	})
+	return status.LastTakeover, err
 }

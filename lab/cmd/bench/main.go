@@ -133,7 +133,11 @@ func measureCluster(results *Results, journal string, kerberos, isolated bool) e
 			if err := r.measure(&trial); err != nil {
 				return fmt.Errorf("%w\n%s", err, r.cluster.LogTails())
 			}
-			fmt.Printf("gap %s, %d acknowledged, %d lost\n", seconds(trial.Gap), trial.Acknowledged, trial.Lost)
+			fmt.Printf("gap %s, %d acknowledged, %d lost", seconds(trial.Gap), trial.Acknowledged, trial.Lost)
+			for _, phase := range trial.Phases {
+				fmt.Printf("; %s %s", phase.Name, phase.Took.Round(100*time.Microsecond))
+			}
+			fmt.Println()
 			results.Samples = append(results.Samples, trial)
 			if err := results.write(*out); err != nil { // So that an interrupted run keeps its figures.
 				return err

@@ -17,7 +17,7 @@ func tableHead(cells ...string) string {
 
 func (r *Results) markdown() string {
 	return fmt.Sprintf("Hadoop %s on %s. Median (worst).\n\n", r.Hadoop, r.Machine) +
-		r.gapTable() + "\n" + r.stallTable() + "\n" + r.costTable()
+		r.gapTable() + "\n" + r.phaseTable() + "\n" + r.stallTable() + "\n" + r.costTable()
 }
 
 func (r *Results) gapTable() string {
@@ -40,6 +40,27 @@ func (r *Results) gapTable() string {
 		}
 		text += tableRow(c.String(), fmt.Sprint(max(len(apache), len(ours), len(direct))),
 			timeCell(apache, gapOf), timeCell(ours, gapOf), timeCell(direct, gapOf), ratio, excess)
+	}
+	return text
+}
+
+func (r *Results) phaseTable() string {
+	phases := []string{"lock", "bar", "proof", "verify", "promote"}
+	text := tableHead(append([]string{"Our phases, median ms"}, phases...)...)
+	for _, c := range r.cases() {
+		cells := []string{c.String()}
+		for _, name := range phases {
+			median, _ := spread(r.by(string(lab.Ours)).in(c), func(s Sample) (took time.Duration) {
+				for _, phase := range s.Phases {
+					if phase.Name == name {
+						took += phase.Took
+					}
+				}
+				return took
+			})
+			cells = append(cells, fmt.Sprintf("%.1f", median.Seconds()*1000))
+		}
+		text += tableRow(cells...)
 	}
 	return text
 }

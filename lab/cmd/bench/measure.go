@@ -93,6 +93,13 @@ func (r *rig) failUnderWrites(s *Sample) (err error) {
 		s.AdvisedStall, _ = advised.Stall(began, proc.Patience)
 	}
 	w.Stop()
+	if s.Contender == string(lab.Ours) {
+		takeover, err := r.survivor.LastTakeover()
+		if err != nil {
+			return err
+		}
+		s.Phases = takeover.Phases
+	}
 	verdict, err := w.Check(r.survivor)
 	s.Acknowledged, s.Lost = verdict.Acknowledged, len(verdict.Lost)
 	return err

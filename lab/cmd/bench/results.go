@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"zkfc/failover"
 )
 
 // Results is everything measured: the content of bench.json.
@@ -31,16 +33,17 @@ type Case struct {
 // Sample is one run of one case by one contender.
 type Sample struct {
 	Case
-	Contender    string        `json:"contender"`
-	Gap          time.Duration `json:"gap_ns"`
-	Stall        time.Duration `json:"client_stall_ns,omitempty"`
-	Stuck        bool          `json:"client_stuck,omitempty"`            // Stall is only the wait until it was given up.
-	AdvisedStall time.Duration `json:"advised_client_stall_ns,omitempty"` // With the settings that doctor recommends.
-	Backlog      int64         `json:"backlog_edits"`
-	Acknowledged int           `json:"acknowledged"`
-	Lost         int           `json:"lost"`
-	Resident     int64         `json:"resident_bytes,omitempty"`
-	HAAdmin      time.Duration `json:"haadmin_ns,omitempty"`
+	Contender    string           `json:"contender"`
+	Gap          time.Duration    `json:"gap_ns"`
+	Stall        time.Duration    `json:"client_stall_ns,omitempty"`
+	Stuck        bool             `json:"client_stuck,omitempty"`            // Stall is only the wait until it was given up.
+	AdvisedStall time.Duration    `json:"advised_client_stall_ns,omitempty"` // With the settings that doctor recommends.
+	Phases       []failover.Phase `json:"phases,omitempty"`                  // As our controller reports them.
+	Backlog      int64            `json:"backlog_edits"`
+	Acknowledged int              `json:"acknowledged"`
+	Lost         int              `json:"lost"`
+	Resident     int64            `json:"resident_bytes,omitempty"`
+	HAAdmin      time.Duration    `json:"haadmin_ns,omitempty"`
 }
 
 var rowTitles = map[string]string{

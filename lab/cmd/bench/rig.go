@@ -53,7 +53,7 @@ func newRig(journal string, kerberos, isolated bool) (*rig, error) {
 	r := &rig{cluster: c, victim: c.Nodes[0], survivor: c.Nodes[1], services: map[*lab.Node]*ipc.Client{}}
 	if r.options, err = writer.ClientOptions(c); err == nil {
 		r.redial()
-		err = r.warm(firstWarmUp)
+		err = errors.Join(r.warmServers(), r.warm(firstWarmUp))
 	}
 	if err != nil {
 		r.close()

@@ -3,12 +3,10 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"log"
 	"time"
 
-	"zkfc/internal/control"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -62,7 +60,7 @@ func show(c *lab.Cluster) error {
 	if _, err := w.WaitAck(successor, killed); err != nil {
 		return err
 	}
-	takeover, err := lastTakeover(successor)
+	takeover, err := successor.LastTakeover()
 	if err != nil {
 		return err
 	}
@@ -82,20 +80,6 @@ func show(c *lab.Cluster) error {
 	}
 	fmt.Println(verdict)
 	return verdict.Err()
-}
-
-func lastTakeover(n *lab.Node) (*control.Entry, error) {
-	var status control.Status
-	err := proc.WaitFor(n.Name+"'s report", proc.Patience, func() error {
-		if err := n.Status(&status); err != nil {
-			return err
-		}
-		if status.LastTakeover == nil {
-			return errors.New("its status has no last_takeover")
-		}
-		return nil
-	})
-	return status.LastTakeover, err
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%7.1f ms", d.Seconds()*1000) }

@@ -66,6 +66,7 @@ func Connect(opts Options) (*Client, error) {
 		opts: opts, inherited: *hello.Hello, requests: newMailbox[request](), events: make(chan Event),
 		stopping: make(chan struct{}), stopped: make(chan *link),
 	}
+	shedStartup()
 	c.guardPID.Store(int64(hello.Subject.PID))
 	c.requests.put(request{message: message{Op: opRemember, Silence: c.silence()}})
 	s := &session{client: c, link: thisDaemon.guard, guard: guard, state: c.inherited.State, wait: newPatience()}

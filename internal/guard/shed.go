@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// shedStartup unmaps the pages of the binary that only the initialization of the
-// daemon's libraries touched. They stay in the page cache, where the daemon uses
-// them, and the few that the guard needs come back at their next use.
+// shedStartup unmaps the binary's pages, most of which only the initialization of
+// libraries and the reading of settings touched. They stay in the page cache, and
+// those that this process needs come back at their next use.
 func shedStartup() {
-	maps, _ := os.ReadFile("/proc/self/smaps") // Without it the guard is only larger.
+	maps, _ := os.ReadFile("/proc/self/smaps") // Without it the process is only larger.
 	var start, end uintptr
 	var readOnlyFile bool
 	for line := range strings.Lines(string(maps)) {

@@ -38,10 +38,17 @@ func (r *Results) gapTable() string {
 		if oursGap > 0 && floorGap > 0 {
 			excess = fmt.Sprintf("%+.0f ms", (oursGap-floorGap).Seconds()*1000)
 		}
-		text += tableRow(c.String(), fmt.Sprint(max(len(apache), len(ours), len(direct))),
+		text += tableRow(c.String(), runsCell(len(apache), len(ours)),
 			timeCell(apache, gapOf), timeCell(ours, gapOf), timeCell(direct, gapOf), ratio, excess)
 	}
 	return text
+}
+
+func runsCell(apache, ours int) string {
+	if apache == ours || apache == 0 || ours == 0 {
+		return fmt.Sprint(max(apache, ours))
+	}
+	return fmt.Sprintf("%d and %d", apache, ours)
 }
 
 func (r *Results) phaseTable() string {

@@ -14,7 +14,7 @@ func TestTheReportGivesMediansWorstsAndRatios(t *testing.T) {
 			r.Samples = append(r.Samples, Sample{Case: Case{"kill", "defaults", "file", false}, Contender: contender, Gap: gap * time.Millisecond})
 		}
 	}
-	const want = "| NameNode killed (defaults, file) | 4 | 1.10 s (3.00 s) | 110 ms (120 ms) | 90 ms (90 ms) | 10.0 | +20 ms |\n"
+	const want = "| NameNode killed (defaults, file) | 4 and 2 | 1.10 s (3.00 s) | 110 ms (120 ms) | 90 ms (90 ms) | 10.0 | +20 ms |\n"
 	if got := r.gapTable(); !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%swant the line\n%s", got, want)
 	}

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	_ "embed"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -50,8 +51,17 @@ func (c collector) collect(n *lab.Node, chunks int) (time.Duration, error) {
 		return 0, err
 	}
 	var text []byte
-	if err := proc.WaitFor("the collection", proc.Patience, func() (err error) { text, err = os.ReadFile(request + ".took"); return err }); err != nil {
+	began := time.Now()
+	if err := proc.WaitFor("the collection", proc.Patience, func() (err error) {
+		if text, err = os.ReadFile(request + ".took"); !n.NameNodeRunning() {
+			return nil
+		}
+		return err
+	}); err != nil {
 		return 0, err
+	}
+	if text == nil {
+		return 0, fmt.Errorf("the NameNode was killed %s into a collection", time.Since(began).Round(time.Millisecond))
 	}
 	millis, err := strconv.Atoi(string(text))
 	return time.Duration(millis) * time.Millisecond, errors.Join(err, os.Remove(request+".took"))

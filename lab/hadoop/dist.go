@@ -35,7 +35,7 @@ type Dist struct {
 	JavaHome  string   // Of a JDK that suits this release.
 	Classpath []string // The jars, then directories.
 	JVMFlags  []string // Given to every JVM, after the lab's own.
-	StockJVM  bool     // Leaves out the flags that make a JVM start cheaply.
+	StockJVM  bool     // Keeps the JVM's own choice of compilers, collector and heap.
 
 	archive string // Of parsed classes; empty on JDK 8.
 }

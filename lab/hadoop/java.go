@@ -20,9 +20,9 @@ func (d *Dist) Command(confDir, mainClass string, args ...string) *exec.Cmd {
 	flags := []string{"-Djava.net.preferIPv4Stack=true"}
 	if !d.StockJVM {
 		flags = append(flags, cheapJVM...)
-		if d.archive != "" {
-			flags = append(flags, "-XX:SharedArchiveFile="+d.archive)
-		}
+	}
+	if d.archive != "" {
+		flags = append(flags, "-XX:SharedArchiveFile="+d.archive)
 	}
 	if confDir != "" {
 		// Last, because a class archive is valid only if its jars come first.

@@ -4,12 +4,14 @@ package stockclient
 
 import (
 	"bufio"
+	"bytes"
 	_ "embed"
 	"errors"
 	"maps"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"zkfc/lab"
@@ -35,6 +37,7 @@ func Start(c *lab.Cluster, conf lab.Conf) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	dist.StockJVM = false // It only waits for answers.
 	dir, err := os.MkdirTemp(c.Dir, "client-")
 	if err != nil {
 		return nil, err
@@ -97,6 +100,29 @@ func (c *Client) Stall(since time.Time, limit time.Duration) (stall time.Duratio
 		stall = time.Since(acks[len(acks)-1].Done)
 	}
 	return max(stall, acks.Gap(since)), recovered
+}
+
+// Pause stops the client, so that it sleeps through a time without an active.
+func (c *Client) Pause() error { return c.process.Signal(syscall.SIGSTOP) }
+
+// Resume returns after the next write of a paused client.
+func (c *Client) Resume() error {
+	if err := c.process.Signal(syscall.SIGCONT); err != nil {
+		return err
+	}
+	// The answer to a call made before the pause may come first.
+	for range 2 {
+		if err := c.process.WaitReady("the stock client's next write", c.wroteAfter(time.Now())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// BackOffs counts the sleeps between attempts that Hadoop's retry handler has logged.
+func (c *Client) BackOffs() (int, error) {
+	log, err := os.ReadFile(c.process.LogPath)
+	return bytes.Count(log, []byte("after sleeping for")), err
 }
 
 // Stop kills the client.

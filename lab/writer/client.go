@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"os/user"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos"
@@ -71,28 +68,4 @@ func list(ctx context.Context, rpc ipc.Invoker, dir string) ([]string, error) {
 			return names, nil
 		}
 	}
-}
-
-// Flood logs that many edits on the active as fast as it takes them. They only
-// set a time, so the namespace does not grow.
-func (w *Writer) Flood(active *lab.Node, edits int) error {
-	const callers = 64 // Enough for one sync to cover many edits.
-	rpc := ipc.NewClient(active.RPCAddr, clientProtocol, w.options)
-	defer rpc.Close()
-	group, ctx := errgroup.WithContext(context.Background())
-	if err := mkdirs(ctx, rpc, w.root); err != nil {
-		return err
-	}
-	start := time.Now().UnixMilli()
-	for caller := range callers {
-		group.Go(func() error {
-			for i := caller; i < edits; i += callers {
-				if _, err := rpc.Call(ctx, "setTimes", wire.Message(nil).Text(1, w.root).Int(2, start+int64(i)).Int(3, -1)); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
 }

@@ -60,4 +60,7 @@ func TestWritesSurviveACrashUnderKerberos(t *testing.T) {
 	if stall, recovered := client.Stall(crash, proc.Patience); !recovered {
 		t.Errorf("the stock client is stuck after %s", stall)
 	}
+	if backOffs, err := client.BackOffs(); backOffs == 0 || err != nil {
+		t.Errorf("Apache's controller is too slow to spare the client a back-off, yet %d were counted: %v", backOffs, err)
+	}
 }

@@ -8,10 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"zkfc/lab"
 )
@@ -23,13 +24,15 @@ var (
 	journals   = listFlag("journal", "file", "file", "qjm")
 	security   = listFlag("kerberos", "off", "off", "on")
 
-	full        = flag.Bool("full", false, "take every value of each list that is not given; this runs for hours")
+	full        = flag.Bool("full", false, "take every value of each list that is not given; this runs for over an hour")
 	runs        = flag.Int("runs", 10, "runs of each row for each contender")
 	backlog     = flag.Int("backlog", 1_000_000, "edits logged before the failover of the backlog row")
-	clientLimit = flag.Duration("client-limit", 20*time.Second, "how long to wait for the stock client after the takeover; 0 runs none")
-	jvmFlags    = flag.String("namenode-flags", "", "flags for the NameNodes' JVMs, such as -Xmx10g")
+	tailPeriod  = flag.Duration("tail-period", 10*time.Second, "dfs.ha.tail-edits.period in the backlog row; it must outlast the logging of the backlog")
+	segments    = flag.Int("segments", 0, "finalized segments to add to the log first")
+	clientLimit = flag.Duration("client-limit", 10*time.Second, "how long to wait for the stock client after the takeover")
+	victimFlags = flag.String("victim-flags", "", "flags for the JVM of a NameNode that is to die, such as -Xmx10g")
 	out         = flag.String("out", "dist/bench", "the directory for bench.json, bench.md and bench.svg")
-	from        = flag.String("from", "", "run nothing, and report on this comma list of earlier bench.json files")
+	from        = flag.String("from", "", "a comma list of earlier bench.json files; only the runs that they lack are made")
 	clientConf  = confFlag("client-conf", "KEY=VALUE for the stock client; may be repeated")
 	oursConf    = confFlag("ours-conf", "KEY=VALUE for our controller; may be repeated")
 )
@@ -79,7 +82,7 @@ func confFlag(name, usage string) lab.Conf {
 }
 
 func main() {
-	log.SetFlags(0)
+	log.SetFlags(log.Ltime)
 	flag.Parse()
 	if err := run(); err != nil {
 		log.Fatal(err)
@@ -88,80 +91,27 @@ func main() {
 
 func run() error {
 	results := &Results{}
-	if *from != "" {
-		for path := range strings.SplitSeq(*from, ",") {
-			if err := results.read(path); err != nil {
-				return err
-			}
-		}
-	} else {
-		isolated := slices.Contains(rows.values(), "lost")
-		if isolated {
-			lab.EnterSandbox()
-		}
-		results.Machine, results.Commands = describeMachine(), []string{strings.Join(os.Args[1:], " ")}
-		for _, journal := range journals.values() {
-			for _, kerberos := range security.values() {
-				if err := measureCluster(results, journal, kerberos == "on", isolated); err != nil {
-					return err
-				}
-			}
+	for path := range strings.FieldsFuncSeq(*from, func(r rune) bool { return r == ',' }) {
+		if err := results.read(path); err != nil {
+			return err
 		}
 	}
+	batches := plan(results)
+	if slices.ContainsFunc(batches, batch.isolated) {
+		lab.EnterSandbox()
+	}
+	if len(batches) > 0 {
+		results.noteCommand()
+	}
+	var clusters errgroup.Group
+	clusters.SetLimit(clustersAtOnce)
+	for _, b := range batches {
+		clusters.Go(func() error { return b.run(results) })
+	}
+	err := errors.Join(clusters.Wait(), results.write(*out))
 	fmt.Printf("\n%s\nWritten to %s\n", results.markdown(), *out)
-	if err := results.write(*out); err != nil {
-		return err
+	if slices.ContainsFunc(results.by(string(lab.Ours)), func(s Sample) bool { return s.Lost > 0 }) {
+		return errors.Join(err, errors.New("our controller lost acknowledged writes"))
 	}
-	if slices.ContainsFunc(results.Samples, func(s Sample) bool { return s.Contender == string(lab.Ours) && s.Lost > 0 }) {
-		return errors.New("our controller lost acknowledged writes")
-	}
-	return nil
-}
-
-func measureCluster(results *Results, journal string, kerberos, isolated bool) error {
-	fmt.Printf("Starting and warming a cluster: journal %s, Kerberos %t\n", journal, kerberos)
-	r, err := newRig(journal, kerberos, isolated)
-	if err != nil {
-		return err
-	}
-	defer r.close()
-	results.Hadoop = r.cluster.Dist.Version
-	for run := range *runs {
-		for _, trial := range trials(run) {
-			trial.Journal, trial.Kerberos = journal, kerberos
-			fmt.Printf("run %d/%d  %-7s %-8s %-6s ", run+1, *runs, trial.Row, trial.Settings, trial.Contender)
-			if err := r.measure(&trial); err != nil {
-				return fmt.Errorf("%w\n%s", err, r.cluster.LogTails())
-			}
-			fmt.Printf("gap %s, %d acknowledged, %d lost", seconds(trial.Gap), trial.Acknowledged, trial.Lost)
-			for _, phase := range trial.Phases {
-				fmt.Printf("; %s %s", phase.Name, phase.Took.Round(100*time.Microsecond))
-			}
-			fmt.Println()
-			results.Samples = append(results.Samples, trial)
-			if err := results.write(*out); err != nil { // So that an interrupted run keeps its figures.
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// trials lists one run of everything. The contenders' order rotates, so that
-// none always follows the same other.
-func trials(run int) []Sample {
-	order := contenders.values()
-	order = slices.Concat(order[run%len(order):], order[:run%len(order)])
-	var all []Sample
-	for _, row := range rows.values() {
-		for _, setting := range settings.values() {
-			for _, contender := range order {
-				// The backlog row's yardstick is the floor of the planned row.
-				if contender != floor || row != "backlog" {
-					all = append(all, Sample{Case: Case{Row: row, Settings: setting}, Contender: contender})
-				}
-			}
-		}
-	}
-	return all
+	return err
 }

@@ -8,71 +8,69 @@ import (
 	"syscall"
 	"time"
 
-	"zkfc/internal/doctor"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/lab"
 	"zkfc/lab/proc"
-	"zkfc/lab/stockclient"
 	"zkfc/lab/writer"
 )
 
-// A run writes for settleTime and a random part of it again, so that the fault
-// falls anywhere in a controller's polling period.
-const settleTime = time.Second
+func (c Case) planned() bool { return c.Row == "planned" || c.Row == "backlog" }
 
-func planned(row string) bool { return row == "planned" || row == "backlog" }
+// silent reports a fault that only a timeout can show.
+func (c Case) silent() bool { return c.Row == "freeze" || c.Row == "lost" }
 
-// measure fills in one sample. It begins and ends with two standbys and no controller.
-func (r *rig) measure(s *Sample) error {
-	if err := r.warm(eachWarmUp); err != nil {
+// takesSeconds reports a gap that is nearly all waiting, which other clusters' work hardly lengthens.
+func (s *Sample) takesSeconds() bool {
+	return s.silent() && (s.Contender == string(lab.Apache) || s.Settings == "defaults")
+}
+
+// pollingPeriod is the span over which the fault's time must vary, to fall anywhere between two polls or heartbeats.
+func (s *Sample) pollingPeriod() time.Duration {
+	switch {
+	case s.takesSeconds():
+		return 4 * time.Second
+	case s.Row == "kill" && s.Contender == string(lab.Apache) && s.Settings == "defaults":
+		return time.Second
+	}
+	return 100 * time.Millisecond
+}
+
+// measure fills in one sample.
+func (r *rig) measure(s *Sample, checkpoint bool) error {
+	endTurn := takeTurn()
+	defer endTurn()
+	if err := r.restore(checkpoint); err != nil {
 		return err
 	}
 	if err := r.install(s); err != nil {
 		return err
 	}
-	if s.Contender != floor {
-		if err := r.timeHAAdmin(s); err != nil {
-			return err
-		}
-	}
-	if err := r.failUnderWrites(s); err != nil {
+	if err := r.failUnderWrites(s, endTurn); err != nil {
 		return err
 	}
-	return r.reset(!planned(s.Row))
+	return r.clear(!s.planned())
 }
 
-func (r *rig) failUnderWrites(s *Sample) (err error) {
-	var client *stockclient.Client
-	if *clientLimit > 0 {
-		if client, err = stockclient.Start(r.cluster, clientConf); err != nil {
-			return err
-		}
-		defer client.Stop()
-	}
-	var advised *stockclient.Client
-	if *clientLimit > 0 && s.Row == "lost" && s.Contender == string(lab.Ours) {
-		if advised, err = stockclient.Start(r.cluster, advice(s.Settings)); err != nil {
-			return err
-		}
-		defer advised.Stop()
-	}
+func (r *rig) failUnderWrites(s *Sample, endTurn func()) error {
 	w, err := writer.Start(r.cluster)
 	if err != nil {
 		return err
 	}
 	defer w.Stop()
-	if s.Row == "backlog" {
-		if err := w.Flood(r.victim, *backlog); err != nil {
-			return err
-		}
-	}
-	if _, err := w.WaitAck(r.victim, time.Now()); err != nil {
+	clients, err := r.startClients(s)
+	if err != nil {
 		return err
 	}
-	if err := r.observe(s); err != nil {
+	defer clients.stopAdvised()
+	if err := r.prepare(s, w); err != nil {
 		return err
 	}
-	time.Sleep(settleTime + rand.N(settleTime))
+	if s.takesSeconds() {
+		endTurn()
+	} else {
+		awaitIdle()
+	}
+	time.Sleep(rand.N(s.pollingPeriod()))
 
 	began := time.Now()
 	if err := r.inject(s); err != nil {
@@ -81,18 +79,31 @@ func (r *rig) failUnderWrites(s *Sample) (err error) {
 	if _, err := w.WaitAck(r.survivor, began); err != nil {
 		return err
 	}
-	gap, ok := w.Acks().Handover(r.victim, began)
-	if !ok {
+	endTurn()
+	w.Stop()
+	var ok bool
+	if s.Gap, ok = w.Acks().Handover(r.victim, began); !ok {
 		return fmt.Errorf("%s took over before the fault", r.survivor)
 	}
-	if s.Gap = gap; client != nil {
-		stall, recovered := client.Stall(began, *clientLimit)
-		s.Stall, s.Stuck = stall, !recovered
+	return errors.Join(clients.finish(s, began), r.audit(s, w))
+}
+
+// prepare does what is left before the fault.
+func (r *rig) prepare(s *Sample, w *writer.Writer) (err error) {
+	switch {
+	case s.Row == "backlog":
+		err = w.Flood(r.victim, *backlog)
+	case s.Row == "planned" && s.Settings == "defaults" && !s.Kerberos:
+		err = r.timeHAAdmin(s)
 	}
-	if advised != nil {
-		s.AdvisedStall, _ = advised.Stall(began, proc.Patience)
+	if err == nil {
+		_, err = w.WaitAck(r.victim, time.Now())
 	}
-	w.Stop()
+	return errors.Join(err, r.observe(s))
+}
+
+// audit looks for lost writes, and asks our controller where its time went.
+func (r *rig) audit(s *Sample, w *writer.Writer) error {
 	if s.Contender == string(lab.Ours) {
 		takeover, err := r.survivor.LastTakeover()
 		if err != nil {
@@ -105,27 +116,12 @@ func (r *rig) failUnderWrites(s *Sample) (err error) {
 	return err
 }
 
-// advice is the client settings that haadmin doctor recommends.
-func advice(settings string) lab.Conf {
-	lease := 10 * time.Second // The default session timeout.
-	if settings == "tuned" {
-		lease, _ = time.ParseDuration(lab.OursTuned["ha.lease.duration"])
-	}
-	conf := lab.Conf{}
-	for _, property := range doctor.ClientSettings(lease) {
-		conf[property.Name] = property.Value
-	}
-	return conf
-}
-
 func (r *rig) inject(s *Sample) (err error) {
 	switch {
 	case s.Row == "kill":
 		err = r.victim.SignalNameNode(syscall.SIGKILL)
 	case s.Row == "freeze":
 		err = r.victim.FreezeNameNode()
-	case s.Row == "lost" && s.Contender == floor: // LoseHost would wait for the JVM to die.
-		err = errors.Join(r.victim.Cut(lab.Network), r.victim.FreezeNameNode())
 	case s.Row == "lost":
 		err = r.victim.LoseHost()
 	case s.Contender == floor:
@@ -174,6 +170,8 @@ func (r *rig) observe(s *Sample) error {
 			return err
 		}
 	}
-	s.Backlog = txids[r.victim] - txids[r.survivor]
+	if s.Backlog = txids[r.victim] - txids[r.survivor]; s.Row == "backlog" && s.Backlog < int64(*backlog) {
+		return fmt.Errorf("the standby is only %d edits behind; raise -tail-period", s.Backlog)
+	}
 	return nil
 }

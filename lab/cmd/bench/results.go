@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,9 +10,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"zkfc/failover"
+	"zkfc/lab"
 )
 
 // Results is everything measured: the content of bench.json.
@@ -20,14 +23,23 @@ type Results struct {
 	Hadoop   string   `json:"hadoop"`
 	Commands []string `json:"arguments"`
 	Samples  []Sample `json:"samples"`
+	// Spoiled says why each run that had to be repeated gave no figure.
+	Spoiled []string `json:"spoiled,omitempty"`
+
+	mu sync.Mutex // For the clusters that add to it.
 }
 
-// Case is one line of the table.
-type Case struct {
-	Row      string `json:"row"`
-	Settings string `json:"settings"`
+// Kind is a kind of cluster, and has one table.
+type Kind struct {
 	Journal  string `json:"journal"`
 	Kerberos bool   `json:"kerberos"`
+}
+
+// Case is one line of a table.
+type Case struct {
+	Row      string `json:"row"`
+	Settings string `json:"settings"` // Empty at the floor, which has no controller to tune.
+	Kind
 }
 
 // Sample is one run of one case by one contender.
@@ -36,7 +48,8 @@ type Sample struct {
 	Contender    string           `json:"contender"`
 	Gap          time.Duration    `json:"gap_ns"`
 	Stall        time.Duration    `json:"client_stall_ns,omitempty"`
-	Stuck        bool             `json:"client_stuck,omitempty"`            // Stall is only the wait until it was given up.
+	Stuck        bool             `json:"client_stuck,omitempty"` // Stall is only the wait until it was given up.
+	BackOffs     int              `json:"client_back_offs"`
 	AdvisedStall time.Duration    `json:"advised_client_stall_ns,omitempty"` // With the settings that doctor recommends.
 	Phases       []failover.Phase `json:"phases,omitempty"`                  // As our controller reports them.
 	Backlog      int64            `json:"backlog_edits"`
@@ -51,12 +64,40 @@ var rowTitles = map[string]string{
 	"planned": "Planned failover", "backlog": "Planned, with a backlog",
 }
 
-func (c Case) String() string {
-	text := fmt.Sprintf("%s (%s, %s", rowTitles[c.Row], c.Settings, c.Journal)
-	if c.Kerberos {
-		text += ", Kerberos"
+var journalTitles = map[string]string{"file": "Shared directory", "qjm": "QJM"}
+
+func (k Kind) title() string {
+	if k.Kerberos {
+		return journalTitles[k.Journal] + ", Kerberos"
 	}
-	return text + ")"
+	return journalTitles[k.Journal]
+}
+
+func (c Case) title() string {
+	if c.Settings == "tuned" {
+		return rowTitles[c.Row] + ", tuned"
+	}
+	return rowTitles[c.Row]
+}
+
+// yardstick is the floor's case for this one. A backlog is held to the floor without one.
+func (c Case) yardstick() Case {
+	if c.Settings = ""; c.Row == "backlog" {
+		c.Row = "planned"
+	}
+	return c
+}
+
+func (r *Results) noteCommand() {
+	r.Machine, r.Commands = describeMachine(), append(r.Commands, strings.Join(os.Args[1:], " "))
+}
+
+// update saves each change at once, so that an interrupted run keeps its figures.
+func (r *Results) update(change func()) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	return r.write(*out)
 }
 
 func describeMachine() string {
@@ -78,6 +119,7 @@ func (r *Results) read(path string) error {
 	}
 	r.Machine, r.Hadoop = earlier.Machine, earlier.Hadoop
 	r.Commands, r.Samples = append(r.Commands, earlier.Commands...), append(r.Samples, earlier.Samples...)
+	r.Spoiled = append(r.Spoiled, earlier.Spoiled...)
 	return nil
 }
 
@@ -92,26 +134,43 @@ func (r *Results) write(dir string) error {
 		os.WriteFile(filepath.Join(dir, "bench.svg"), []byte(r.chart()), 0o644))
 }
 
-// cases lists the cases in the order in which they were first run.
-func (r *Results) cases() []Case {
+// tables lists the controllers' cases, kind by kind.
+func (r *Results) tables() (tables [][]Case) {
 	var all []Case
 	for _, s := range r.Samples {
-		if !slices.Contains(all, s.Case) {
+		if s.Contender != floor && !slices.Contains(all, s.Case) {
 			all = append(all, s.Case)
 		}
 	}
-	return all
+	slices.SortFunc(all, func(a, b Case) int {
+		return cmp.Or(cmp.Compare(a.Journal, b.Journal), cmp.Compare(a.Kind.title(), b.Kind.title()),
+			slices.Index(rows.all, a.Row)-slices.Index(rows.all, b.Row), cmp.Compare(a.Settings, b.Settings))
+	})
+	for i, c := range all {
+		if i == 0 || c.Kind != all[i-1].Kind {
+			tables = append(tables, nil)
+		}
+		tables[len(tables)-1] = append(tables[len(tables)-1], c)
+	}
+	return tables
+}
+
+// line returns each contender's samples for a line of a table.
+func (r *Results) line(c Case) (apache, ours, direct samples) {
+	return r.by(string(lab.Apache)).in(c), r.by(string(lab.Ours)).in(c), r.by(floor).in(c.yardstick())
 }
 
 type samples []Sample
 
-func (r *Results) by(contender string) samples {
-	return slices.DeleteFunc(slices.Clone(r.Samples), func(s Sample) bool { return s.Contender != contender })
+func (all samples) where(keep func(Sample) bool) samples {
+	return slices.DeleteFunc(slices.Clone(all), func(s Sample) bool { return !keep(s) })
 }
 
-func (all samples) in(c Case) samples {
-	return slices.DeleteFunc(slices.Clone(all), func(s Sample) bool { return s.Case != c })
+func (r *Results) by(contender string) samples {
+	return samples(r.Samples).where(func(s Sample) bool { return s.Contender == contender })
 }
+
+func (all samples) in(c Case) samples { return all.where(func(s Sample) bool { return s.Case == c }) }
 
 func gapOf(s Sample) time.Duration { return s.Gap }
 

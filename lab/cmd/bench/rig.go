@@ -3,28 +3,23 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/lab"
 	"zkfc/lab/proc"
+	"zkfc/lab/stockclient"
 	"zkfc/lab/writer"
 )
 
 // floor is the contender that has no controller.
 const floor = "floor"
-
-// Handovers there and back, without controllers, that warm the NameNodes' JVMs.
-const (
-	firstWarmUp = 20
-	eachWarmUp  = 3
-)
 
 var tuned = map[lab.Controller]lab.Conf{lab.Apache: lab.ApacheTuned, lab.Ours: lab.OursTuned}
 
@@ -35,25 +30,29 @@ type rig struct {
 	victim, survivor *lab.Node
 	options          ipc.ClientOptions
 	services         map[*lab.Node]*ipc.Client
+	client           *stockclient.Client // Paused between runs. Nil at first, and after it has hung.
 }
 
-func newRig(journal string, kerberos, isolated bool) (*rig, error) {
-	options := lab.Options{
-		Controller: lab.None, Kerberos: kerberos, Isolated: isolated,
-		StockJVMs: true, NameNodeFlags: strings.Fields(*jvmFlags),
-	}
+func newRig(b batch) (*rig, error) {
+	options := lab.Options{Controller: lab.None, Kerberos: b.Kerberos, Isolated: b.isolated(), StockJVMs: true}
 	options.ZooKeeper.Size = 3
-	if journal == "qjm" {
+	if b.Journal == "qjm" {
 		options.JournalNodes = 1
+	}
+	if b.has("backlog") {
+		options.Conf = lab.Conf{"dfs.ha.tail-edits.period": fmt.Sprint(tailPeriod.Milliseconds(), "ms")}
 	}
 	c, err := lab.Start(options)
 	if err != nil {
 		return nil, err
 	}
 	r := &rig{cluster: c, victim: c.Nodes[0], survivor: c.Nodes[1], services: map[*lab.Node]*ipc.Client{}}
+	// The JVMs that start from here on live for seconds, and are quickest without the optimizing compiler.
+	c.Dist = c.Dist.WithFlags("-XX:TieredStopAtLevel=1")
+	c.Options.NameNodeFlags = strings.Fields(*victimFlags)
 	if r.options, err = writer.ClientOptions(c); err == nil {
 		r.redial()
-		err = errors.Join(r.warmServers(), r.warm(firstWarmUp))
+		err = r.warm()
 	}
 	if err != nil {
 		r.close()
@@ -73,6 +72,7 @@ func (r *rig) redial() {
 }
 
 func (r *rig) close() {
+	r.dropClient()
 	for _, client := range r.services {
 		client.Close()
 	}
@@ -87,29 +87,6 @@ func (r *rig) call(n *lab.Node, method func(ha.Service, context.Context, ha.Sour
 
 func (r *rig) promote(n *lab.Node) error { return r.call(n, ha.Service.TransitionToActive) }
 func (r *rig) demote(n *lab.Node) error  { return r.call(n, ha.Service.TransitionToStandby) }
-
-// warm takes both NameNodes through writes and transitions, and leaves them standby.
-func (r *rig) warm(rounds int) error {
-	w, err := writer.Start(r.cluster)
-	if err != nil {
-		return err
-	}
-	defer w.Stop()
-	for range rounds {
-		for _, n := range r.cluster.Nodes {
-			if err := r.promote(n); err != nil {
-				return err
-			}
-			if _, err := w.WaitAck(n, time.Now()); err != nil {
-				return err
-			}
-			if err := r.demote(n); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
 
 // install makes the victim active under the contender, and the survivor ready.
 func (r *rig) install(s *Sample) error {
@@ -179,23 +156,32 @@ func (r *rig) forgetElections() error {
 	return r.victim.ZKFC(formatter, "", "-formatZK", "-force").Err
 }
 
-// reset leaves two standbys and no controller.
-func (r *rig) reset(victimFailed bool) error {
+// clear removes the controllers. It leaves the survivor active, and the victim standby or dead.
+func (r *rig) clear(victimFailed bool) error {
 	if victimFailed {
 		r.victim.KillNameNode()
 	}
 	r.victim.KillController()
-	if err := r.survivor.StopController(); err != nil {
+	if err := r.survivor.StopController(); err != nil || !r.cluster.Options.Isolated {
 		return err
 	}
-	if err := r.demote(r.survivor); err != nil {
-		return err
-	}
-	if r.cluster.Options.Isolated {
-		if err := r.victim.Heal(); err != nil {
+	return r.victim.Heal()
+}
+
+// restore leaves two standbys. The survivor's tail period begins with its demotion, so that comes last.
+func (r *rig) restore(checkpoint bool) error {
+	if !r.victim.NameNodeRunning() {
+		r.redial()
+		if err := r.victim.StartNameNode(); err != nil {
 			return err
 		}
 	}
-	r.redial()
-	return r.victim.StartNameNode()
+	if checkpoint {
+		err := errors.Join(r.demote(r.survivor), r.promote(r.victim), writer.Checkpoint(r.victim, r.options),
+			r.demote(r.victim), r.promote(r.survivor))
+		if err != nil {
+			return err
+		}
+	}
+	return r.demote(r.survivor)
 }

@@ -8,8 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"zkfc/internal/hadoop/namenode"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab/proc"
+	"zkfc/lab/writer"
 )
 
 // Servers in production have long compiled their hot paths. These counts get a new JVM there.
@@ -17,9 +19,52 @@ const (
 	zooKeeperRounds  = 400 // By each of zooKeeperClients.
 	zooKeeperClients = 12
 	jmxRequests      = 3000
+	handovers        = 20 // There and back.
 )
 
-// warmServers exercises ZooKeeper and the survivor's web server, once, for all contenders.
+// warm readies a new cluster for all contenders alike, and leaves the survivor active.
+func (r *rig) warm() error {
+	if err := errors.Join(r.warmServers(), r.warmNameNodes(), r.promote(r.survivor), r.addSegments()); err != nil {
+		return err
+	}
+	if *victimFlags != "" {
+		r.victim.KillNameNode() // Its next start takes the flags.
+	}
+	return nil
+}
+
+func (r *rig) warmNameNodes() error {
+	w, err := writer.Start(r.cluster)
+	if err != nil {
+		return err
+	}
+	defer w.Stop()
+	for range handovers {
+		for _, n := range r.cluster.Nodes {
+			if err := r.promote(n); err != nil {
+				return err
+			}
+			if _, err := w.WaitAck(n, time.Now()); err != nil {
+				return err
+			}
+			if err := r.demote(n); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *rig) addSegments() (err error) {
+	client := namenode.NewClient(r.survivor.ServiceAddr, r.options)
+	defer client.Close()
+	for i := 0; i < *segments && err == nil; i++ {
+		_, err = client.RollEdits(context.Background())
+	}
+	return err
+}
+
+// warmServers exercises ZooKeeper and the survivor's web server.
 func (r *rig) warmServers() error {
 	ctx, cancel := context.WithTimeout(context.Background(), proc.Patience)
 	defer cancel()

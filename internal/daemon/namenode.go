@@ -146,13 +146,20 @@ func (n *localNameNode) connect(ctx context.Context) (*ipc.Conn, error) {
 }
 
 func (n *localNameNode) check(ctx context.Context, service ha.Service) (failover.Role, error) {
-	ctx, cancel := n.d.timeouts().HealthRPC.Context(ctx)
+	return checkHealth(ctx, service, n.d.timeouts().HealthRPC, n.d.slots.hung)
+}
+
+// checkHealth gives each call the whole limit, as Apache's does: two collections in a row are no longer silence than one.
+func checkHealth(ctx context.Context, service ha.Service, limit ipc.Timeout, mountHangs func() bool) (failover.Role, error) {
+	first, cancel := limit.Context(ctx)
 	defer cancel()
-	status, err := service.GetServiceStatus(ctx)
+	status, err := service.GetServiceStatus(first)
 	role := roleOf(status, err)
 	// A monitorHealth that sticks on the mount would block every transition.
-	if err == nil && !n.d.slots.hung() {
-		err = service.MonitorHealth(ctx)
+	if err == nil && !mountHangs() {
+		second, cancel := limit.Context(ctx)
+		defer cancel()
+		err = service.MonitorHealth(second)
 	}
 	return role, err
 }

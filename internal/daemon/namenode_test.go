@@ -1,12 +1,16 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"zkfc/failover"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/hadoop/wire"
 )
 
 func TestABusyNameNodeIsNotTakenForAStartingOne(t *testing.T) {
@@ -26,4 +30,27 @@ func TestABusyNameNodeIsNotTakenForAStartingOne(t *testing.T) {
 			t.Errorf("%v: got %q, want %q", c.err, got, c.want)
 		}
 	}
+}
+
+// pausingNameNode is active, and collects garbage for so long before each answer.
+type pausingNameNode time.Duration
+
+func (pause pausingNameNode) Call(ctx context.Context, _ string, _ []byte) ([]byte, error) {
+	select {
+	case <-time.After(time.Duration(pause)):
+		return wire.Message(nil).Uint(1, uint64(ha.Active)), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func TestPausesInARowDoNotAddUpToATimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for pause, want := range map[time.Duration]error{3 * time.Second: nil, 5 * time.Second: context.DeadlineExceeded} {
+			_, err := checkHealth(t.Context(), ha.NewService(pausingNameNode(pause)), ipc.Timeout{Duration: 4 * time.Second}, func() bool { return false })
+			if !errors.Is(err, want) {
+				t.Errorf("pauses of %s: got %v, want %v", pause, err, want)
+			}
+		}
+	})
 }

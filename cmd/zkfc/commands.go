@@ -19,8 +19,8 @@ import (
 	"zkfc/internal/version"
 )
 
-// gcPercent halves the runtime's 4 MiB floor under the heap; little is live, so collections stay short.
-const gcPercent = 50
+// gcPercent keeps the heap near what is live, half of which is buffers that are hardly touched. Collections stay short.
+const gcPercent = 20
 
 // runDaemon is the daemon: the guard's child.
 func runDaemon(options conf.Options) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 
 	"zkfc/internal/daemon"
@@ -45,7 +46,10 @@ var exitCodes = []struct {
 	{daemon.ErrUnreachable, 6},
 }
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	runtime.MemProfileRate = 0 // Nothing reads the heap profile, whose tables only grow.
+	os.Exit(run(os.Args[1:]))
+}
 
 func run(args []string) int {
 	options, args, err := conf.ParseArgs(args)

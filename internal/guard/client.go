@@ -109,15 +109,6 @@ func (c *Client) Disarm(seq uint64) {
 	c.requests.put(request{seq: seq, answered: true, message: message{Op: opDisarm}})
 }
 
-// Remember leaves a memo for the next daemon, replacing the last. It fails only past MaxMemo.
-func (c *Client) Remember(memo []byte) error {
-	if err := checkMemo(memo); err != nil {
-		return err
-	}
-	c.requests.put(request{message: message{Op: opRemember, Memo: append([]byte{}, memo...)}})
-	return nil
-}
-
 func checkMemo(memo []byte) error {
 	if len(memo) > MaxMemo {
 		return fmt.Errorf("a memo of %d bytes is over the guard's limit of %d", len(memo), MaxMemo)

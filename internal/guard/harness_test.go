@@ -113,8 +113,6 @@ func testDaemon() int {
 			case "disarm and return":
 				client.Disarm(o.Seq)
 				return o.Code
-			case "remember":
-				_ = client.Remember(o.Memo)
 			case "panic":
 				panic("as ordered")
 			case "hang":

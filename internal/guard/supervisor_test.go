@@ -54,11 +54,12 @@ func TestRestartedDaemonInheritsTheTerm(t *testing.T) {
 
 func TestMemoAndSuspensionSurviveRepeatedCrashes(t *testing.T) {
 	r := newRig(t, guard.Options{})
-	r.send(order{Do: "remember", Memo: []byte("unarmed")})
+	r.send(order{Do: "arm", Target: r.victim.Identity, Deadline: clock.Now().Add(far), Memo: []byte("earlier")})
+	r.expect(guard.Acked)
 	r.armAndLapse()
 	for restart := 1; restart <= 4; restart++ {
 		r.must(r.daemon.Kill())
-		if got := r.awaitDaemon(); string(got.Memo) != "unarmed" || !got.Suspended || got.Restarts != restart {
+		if got := r.awaitDaemon(); string(got.Memo) != "earlier" || !got.Suspended || got.Restarts != restart {
 			t.Fatalf("inherited %+v", got)
 		}
 	}

@@ -77,14 +77,6 @@ func NewClient(address, protocol string, options ClientOptions) *Client {
 // Address is the server's host:port.
 func (c *Client) Address() string { return c.address }
 
-type onlyStandingKey struct{}
-
-// OnlyStanding makes calls under the returned context fail with
-// ErrNotConnected rather than dial.
-func OnlyStanding(ctx context.Context) context.Context {
-	return context.WithValue(ctx, onlyStandingKey{}, true)
-}
-
 // Call sends one request, dialling first if no connection stands.
 func (c *Client) Call(ctx context.Context, method string, request []byte) ([]byte, error) {
 	conn, err := c.connect(ctx)
@@ -129,9 +121,6 @@ func (c *Client) connect(ctx context.Context) (*Conn, error) {
 	}
 	if c.life.Err() != nil {
 		return nil, ErrClosed
-	}
-	if ctx.Value(onlyStandingKey{}) != nil {
-		return nil, ErrNotConnected
 	}
 	ctx, cancel := c.options.ConnectTimeout.Context(ctx)
 	defer cancel()

@@ -27,8 +27,6 @@ const (
 var (
 	// ErrPeerClosed means that the other side closed or reset the connection.
 	ErrPeerClosed = errors.New("the peer closed the connection")
-	// ErrNotConnected means that an OnlyStanding call found no connection.
-	ErrNotConnected = errors.New("no standing connection")
 	// ErrClosed means that this side called Close.
 	ErrClosed = errors.New("closed by this side")
 

@@ -85,11 +85,8 @@ func (s *site) exerciseJMX(t *testing.T, options namenode.JMXOptions) {
 	if dirs := must(jmx.NameDirStatuses(ctx))(t); dirs.Active[s.dir+"/shared"] != "EDITS" || len(dirs.Failed) != 0 {
 		t.Errorf("directories are %+v", dirs)
 	}
-	if nodes, blocks, safe := must(jmx.LiveDataNodes(ctx))(t), must(jmx.TotalBlocks(ctx))(t), must(jmx.SafeMode(ctx))(t); nodes != 0 || blocks != 0 || safe != "" {
-		t.Errorf("%d DataNodes, %d blocks, safe mode %q in an empty cluster", nodes, blocks, safe)
-	}
-	if heap := must(jmx.Heap(ctx))(t); heap.Used <= 0 || heap.Used > heap.Max {
-		t.Errorf("heap is %+v", heap)
+	if nodes, blocks := must(jmx.LiveDataNodes(ctx))(t), must(jmx.TotalBlocks(ctx))(t); nodes != 0 || blocks != 0 {
+		t.Errorf("%d DataNodes and %d blocks in an empty cluster", nodes, blocks)
 	}
 }
 

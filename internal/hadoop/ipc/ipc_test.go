@@ -137,7 +137,9 @@ func TestTimeoutNamesItsKeyAndNothingIsResent(t *testing.T) {
 		r := newRig(t, ServerOptions{})
 		c := r.client(t, "test", ClientOptions{})
 		want(t, call(within(t, time.Second), c, "block"), Unknown, "timed out after 1s (some.key)")
-		want(t, call(OnlyStanding(t.Context()), c, "block"), NotSent, ErrNotConnected.Error())
+		if c.Standing() != nil {
+			t.Error("the connection outlived the timeout")
+		}
 		wantOK(t, call(t.Context(), c, "echo"))
 		expired := within(t, time.Second)
 		<-expired.Done()

@@ -9,9 +9,8 @@ import (
 // These beans are live. FSNamesystem, which has similar figures, is a snapshot
 // up to ten seconds old.
 const (
-	beanInfo   = "Hadoop:service=NameNode,name=NameNodeInfo"
-	beanState  = "Hadoop:service=NameNode,name=FSNamesystemState"
-	beanMemory = "java.lang:type=Memory"
+	beanInfo  = "Hadoop:service=NameNode,name=NameNodeInfo"
+	beanState = "Hadoop:service=NameNode,name=FSNamesystemState"
 )
 
 // NameDirStatuses maps the paths of storage directories to their types:
@@ -20,9 +19,6 @@ type NameDirStatuses struct {
 	Active map[string]string `json:"active"`
 	Failed map[string]string `json:"failed"`
 }
-
-// Heap is the JVM's heap, in bytes. Max is -1 if there is no limit.
-type Heap struct{ Used, Committed, Max int64 }
 
 // NameDirStatuses tells which directories the NameNode uses and which it has dropped.
 func (j *JMX) NameDirStatuses(ctx context.Context) (NameDirStatuses, error) {
@@ -48,14 +44,4 @@ func (j *JMX) LiveDataNodes(ctx context.Context) (int, error) {
 // TotalBlocks counts the blocks in this NameNode's namespace.
 func (j *JMX) TotalBlocks(ctx context.Context) (int64, error) {
 	return attribute[int64](ctx, j, beanState, "BlocksTotal")
-}
-
-// SafeMode is the NameNode's explanation of its safe mode, or "" outside it.
-func (j *JMX) SafeMode(ctx context.Context) (string, error) {
-	return attribute[string](ctx, j, beanInfo, "Safemode")
-}
-
-// Heap reports the JVM's heap.
-func (j *JMX) Heap(ctx context.Context) (Heap, error) {
-	return attribute[Heap](ctx, j, beanMemory, "HeapMemoryUsage")
 }

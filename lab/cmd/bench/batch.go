@@ -5,6 +5,8 @@ import (
 	"log"
 	"slices"
 	"time"
+
+	"zkfc/lab"
 )
 
 // rowsByCluster groups the rows that can share a cluster, the longest waits first. Planned
@@ -35,7 +37,7 @@ func plan(done *Results) (batches []batch) {
 				for _, row := range group {
 					for run := 0; run < *runs && slices.Contains(rows.values(), row); run++ {
 						missing := slices.DeleteFunc(round(Case{Row: row, Kind: b.Kind}, run), func(s Sample) bool {
-							return len(done.by(s.Contender).in(s.Case)) > run
+							return len(done.by(s.Contender).in(s.Case)) >= (run+1)*s.repeats()
 						})
 						if len(missing) > 0 {
 							b.rounds = append(b.rounds, missing)
@@ -64,7 +66,19 @@ func round(c Case, run int) (all []Sample) {
 		all = append(all, Sample{Case: c, Contender: floor})
 	}
 	first := run % max(len(all), 1)
-	return slices.Concat(all[first:], all[:first])
+	all = slices.Concat(all[first:], all[:first])
+	repeated := samples(all).where(func(s Sample) bool { return s.repeats() > 1 })
+	return slices.Concat(all, slices.Repeat(repeated, closeRepeats-1))
+}
+
+// closeRepeats multiplies the runs whose target is no wider than the scatter of the NameNodes' own transitions.
+const closeRepeats = 3
+
+func (s *Sample) repeats() int {
+	if s.Row == "planned" && s.Contender != string(lab.Apache) {
+		return closeRepeats
+	}
+	return 1
 }
 
 func (b batch) run(results *Results) error {

@@ -68,14 +68,17 @@ func stallCell(all samples) string {
 // phaseTable pools the settings, which change only how soon a takeover begins.
 func (r *Results) phaseTable() string {
 	phases := []string{"lock", "bar", "proof", "verify", "promote"}
-	text := tableHead(append([]string{"Our phases, median ms"}, phases...)...)
+	text := tableHead(append([]string{"Our phases (the floor's), median ms"}, phases...)...)
 	for _, cases := range r.tables() {
 		for _, c := range slices.CompactFunc(cases, func(a, b Case) bool { return a.Row == b.Row }) {
 			pooled := r.by(string(lab.Ours)).where(func(s Sample) bool { return s.Kind == c.Kind && s.Row == c.Row })
 			cells := []string{c.Kind.title() + ": " + rowTitles[c.Row]}
 			for _, name := range phases {
-				median, _ := spread(pooled, func(s Sample) time.Duration { return s.timeIn(name) })
-				cells = append(cells, fmt.Sprintf("%.1f", median.Seconds()*1000))
+				cell := fmt.Sprintf("%.1f", pooled.millisIn(name))
+				if direct := r.by(floor).in(c.yardstick()).millisIn(name); direct > 0 {
+					cell += fmt.Sprintf(" (%.1f)", direct)
+				}
+				cells = append(cells, cell)
 			}
 			text += tableRow(cells...)
 		}
@@ -83,13 +86,16 @@ func (r *Results) phaseTable() string {
 	return text
 }
 
-func (s *Sample) timeIn(name string) (took time.Duration) {
-	for _, phase := range s.Phases {
-		if phase.Name == name {
-			took += phase.Took
+func (all samples) millisIn(name string) float64 {
+	median, _ := spread(all, func(s Sample) (took time.Duration) {
+		for _, phase := range s.Phases {
+			if phase.Name == name {
+				took += phase.Took
+			}
 		}
-	}
-	return took
+		return took
+	})
+	return median.Seconds() * 1000
 }
 
 func (r *Results) costTable() string {

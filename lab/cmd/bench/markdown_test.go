@@ -51,7 +51,7 @@ func TestOnlyMissingRunsArePlanned(t *testing.T) {
 			planned[s.Row+" "+s.Contender]++
 		}
 	}
-	if len(planned) != 6 || planned["kill ours"] != 7 || planned["kill floor"] != 10 || planned["planned ours"] != 10 {
+	if len(planned) != 6 || planned["kill ours"] != 7 || planned["kill floor"] != 10 || planned["planned ours"] != 30 {
 		t.Errorf("planned %v", planned)
 	}
 }

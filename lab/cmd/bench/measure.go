@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"zkfc/failover"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/lab"
 	"zkfc/lab/proc"
@@ -125,7 +126,7 @@ func (r *rig) inject(s *Sample) (err error) {
 	case s.Row == "lost":
 		err = r.victim.LoseHost()
 	case s.Contender == floor:
-		err = r.demote(r.victim)
+		err = s.phase("proof", func() error { return r.demote(r.victim) })
 	case s.Row == "backlog" && s.Contender == string(lab.Ours): // Apache's spelling may not wait a whole tail period.
 		err = r.cluster.HAAdmin(lab.Ours, "", "failover", "--to", r.survivor.ID).Err
 	default:
@@ -134,7 +135,15 @@ func (r *rig) inject(s *Sample) (err error) {
 	if err != nil || s.Contender != floor {
 		return err
 	}
-	return r.promote(r.survivor)
+	return s.phase("promote", func() error { return r.promote(r.survivor) })
+}
+
+// phase times a step of the floor under the name that it has in our controller's report.
+func (s *Sample) phase(name string, step func() error) error {
+	began := time.Now()
+	err := step()
+	s.Phases = append(s.Phases, failover.Phase{Name: name, Took: time.Since(began)})
+	return err
 }
 
 // timeHAAdmin times the contender's own haadmin, from its start to its exit.

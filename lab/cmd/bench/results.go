@@ -51,7 +51,7 @@ type Sample struct {
 	Stuck        bool             `json:"client_stuck,omitempty"` // Stall is only the wait until it was given up.
 	BackOffs     int              `json:"client_back_offs"`
 	AdvisedStall time.Duration    `json:"advised_client_stall_ns,omitempty"` // With the settings that doctor recommends.
-	Phases       []failover.Phase `json:"phases,omitempty"`                  // As our controller reports them.
+	Phases       []failover.Phase `json:"phases,omitempty"`                  // As our controller reports them, or as the floor has them.
 	Backlog      int64            `json:"backlog_edits"`
 	Acknowledged int              `json:"acknowledged"`
 	Lost         int              `json:"lost"`

@@ -16,7 +16,7 @@ import (
 )
 
 // calmRest is the time between one round of disturbances and the next.
-const calmRest = 20 * time.Second
+const calmRest = 10 * time.Second
 
 func calm() error {
 	dir, err := os.MkdirTemp("", "zkfc-soak-")

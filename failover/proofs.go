@@ -125,10 +125,10 @@ func (m *Machine) proofAgainst(t *term, node string, q *inquiry) (Proof, Reason)
 	if covered && final.Slot.State == Guarded {
 		return m.awaitLease(t, node, q)
 	}
-	q.wantProbe = true
 	if m.askToStepDown(t, node, q) {
 		return "", Because(CodeAwaitingProof, "waiting for %s to step down", node)
 	}
+	q.wantProbe = true // Not sooner: a probe's login would slow the NameNode as it steps down.
 	if !m.cfg.FileJournal {
 		return m.onceFenced(t, node, q, ProofJournalEpoch)
 	}

@@ -8,19 +8,23 @@ import (
 const (
 	// worthCatchingUp is the backlog whose replay would be felt, at some tens of milliseconds.
 	worthCatchingUp = 25_000
-	catchUpRoll     = 2 * time.Second
-	catchUpPoll     = 50 * time.Millisecond
+	// worthRolling is the backlog whose replay costs about as much as opening one more segment on a JournalNode.
+	worthRolling = 5_000
+	catchUpRoll  = 2 * time.Second
+	catchUpPoll  = 50 * time.Millisecond
+	// holderPatience is how long a silent active may delay a planned failover.
+	holderPatience = time.Second
 )
 
 // catchUp lets the standby load a large backlog before the active stops. No call makes
-// it tail, so this keeps rolling the log until its own timer does, and takes what it can get.
+// it tail, so this keeps the open segment short until its own timer does, and takes what it can get.
 func (d *Daemon) catchUp(ctx context.Context, active *peer, budget time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 	var rolledAt time.Time
 	var segment, previousSegment int64
 	for {
-		call, cancelCall := context.WithTimeout(ctx, time.Second)
+		call, cancelCall := context.WithTimeout(ctx, holderPatience)
 		written, err := active.namenode.TransactionID(call)
 		cancelCall()
 		if err != nil {
@@ -30,7 +34,7 @@ func (d *Daemon) catchUp(ctx context.Context, active *peer, budget time.Duration
 		if err != nil || written-applied < worthCatchingUp || (previousSegment != 0 && applied >= previousSegment-1) {
 			return
 		}
-		if time.Since(rolledAt) >= catchUpRoll && written > segment {
+		if time.Since(rolledAt) >= catchUpRoll && written-segment >= worthRolling {
 			if rolledAt.IsZero() {
 				d.log.Info("letting the NameNode catch up before the handover", "code", "catching-up", "backlog", written-applied)
 			}

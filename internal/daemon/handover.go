@@ -98,7 +98,9 @@ func (d *Daemon) TakeOver(ctx context.Context, by string, request control.TakeOv
 	d.inspector.refresh(ctx)
 	holder := d.peers[d.snapshot.Load().Holder]
 	if unready := d.snapshot.Load().Unready; holder != nil && unready.None() {
+		connected := holder.connectAhead(ctx)
 		d.catchUp(ctx, holder, request.CatchUp)
+		<-connected
 	}
 
 	cedeFor := 2 * d.timeouts().GracefulFence.Duration

@@ -224,9 +224,6 @@ func (i *inspector) inspectProgress(ctx context.Context) error {
 	if active == nil {
 		return err
 	}
-	if active.service.Standing() == nil {
-		go active.service.Connect(ctx) //nolint:errcheck // Only a head start for a planned failover.
-	}
 	written := i.current().lastTxid
 	if !i.d.config.FileJournal {
 		// A standby must not wait long here: its own facts go stale meanwhile.

@@ -37,6 +37,18 @@ func newPeer(connector *connect.Connector, node *settings.Node) (*peer, error) {
 	}, err
 }
 
+// connectAhead logs in to the NameNode while it still serves, so that its demotion pays for no handshake.
+func (p *peer) connectAhead(ctx context.Context) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ctx, cancel := context.WithTimeout(ctx, holderPatience)
+		defer cancel()
+		_, _ = p.service.Connect(ctx) // The demotion dials again, and reports the error.
+	}()
+	return done
+}
+
 func (d *Daemon) probePeer(ctx context.Context, p *peer) failover.PeerProbed {
 	answer := p.askNameNode(ctx, d.timeouts().HealthRPC)
 	ctx, cancel := context.WithTimeout(ctx, d.config.ProbeTimeout())

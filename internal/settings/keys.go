@@ -90,7 +90,7 @@ var (
 	keyZKTrustPassword = zooKeeper.key("hadoop.zk.ssl.truststore.password", "", Plain, secret, "Its password. Required with TLS.")
 
 	keyCheckInterval = timeouts.key("ha.health-monitor.check-interval.ms", "1000", Plain, shared, "The pause between health probes.")
-	keyHealthTimeout = timeouts.key("ha.health-monitor.rpc-timeout.ms", "45000", Plain, shared, "How long a running NameNode may leave a probe unanswered.")
+	keyHealthTimeout = timeouts.key("ha.health-monitor.rpc-timeout.ms", "45000", Plain, shared, "How long a running NameNode may leave one call of a probe unanswered.")
 	keyStallTimeout  = timeouts.key("ha.health-monitor.stall-timeout", "4s", PerNode, ours|shared, "How long a NameNode's process may be stopped or frozen.")
 	keyNewActive     = timeouts.key("ha.failover-controller.new-active.rpc-timeout.ms", "60000", Plain, shared, "The limit on `haadmin -failover` and on verifying the edits. The controller gives its own NameNode's transition ten times this.")
 	keyGracefulFence = timeouts.key("ha.failover-controller.graceful-fence.rpc-timeout.ms", "5000", Plain, shared, "How long the old active has to step down.")

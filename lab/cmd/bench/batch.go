@@ -9,9 +9,9 @@ import (
 	"zkfc/lab"
 )
 
-// rowsByCluster groups the rows that can share a cluster, the longest waits first. Planned
-// failovers come before kills, since they need the victim's JVM warm.
-var rowsByCluster = [][]string{{"freeze", "lost"}, {"planned", "kill"}, {"backlog"}}
+// rowsByCluster groups the rows that can share a cluster, the longest waits first. Kills come
+// last, since planned failovers need the victim's JVM warm.
+var rowsByCluster = [][]string{{"freeze", "lost"}, {"planned", "backlog", "kill"}}
 
 // maxSpoiled is how many runs of a batch may fail, each costing a new cluster, before the batch does.
 const maxSpoiled = 3

@@ -156,7 +156,7 @@ func (r *rig) forgetElections() error {
 	return r.victim.ZKFC(formatter, "", "-formatZK", "-force").Err
 }
 
-// clear removes the controllers. It leaves the survivor active, and the victim standby or dead.
+// clear removes the controllers. It leaves the victim standby or dead, and the survivor in either role.
 func (r *rig) clear(victimFailed bool) error {
 	if victimFailed {
 		r.victim.KillNameNode()
@@ -168,7 +168,7 @@ func (r *rig) clear(victimFailed bool) error {
 	return r.victim.Heal()
 }
 
-// restore leaves two standbys. The survivor's tail period begins with its demotion, so that comes last.
+// restore leaves two standbys. It ends by taking the survivor through both roles, which starts its tail period anew.
 func (r *rig) restore(checkpoint bool) error {
 	if !r.victim.NameNodeRunning() {
 		r.redial()
@@ -177,11 +177,10 @@ func (r *rig) restore(checkpoint bool) error {
 		}
 	}
 	if checkpoint {
-		err := errors.Join(r.demote(r.survivor), r.promote(r.victim), writer.Checkpoint(r.victim, r.options),
-			r.demote(r.victim), r.promote(r.survivor))
+		err := errors.Join(r.demote(r.survivor), r.promote(r.victim), writer.Checkpoint(r.victim, r.options), r.demote(r.victim))
 		if err != nil {
 			return err
 		}
 	}
-	return r.demote(r.survivor)
+	return errors.Join(r.promote(r.survivor), r.demote(r.survivor))
 }

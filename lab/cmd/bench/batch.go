@@ -109,7 +109,7 @@ func (b *batch) runOnNewCluster(results *Results) (failed string, err error) {
 	for ; len(b.rounds) > 0; b.rounds = b.rounds[1:] {
 		for first := true; len(b.rounds[0]) > 0; first = false {
 			s := b.rounds[0][0]
-			name := fmt.Sprintf("%s; %s; %s", b.title(), s.Case.title(), s.Contender)
+			name := fmt.Sprintf("%s; %s; %s", b.title(), s.title(), s.Contender)
 			// Without checkpoints each restart would take longer, and the backlogs would fill the disk.
 			if err := r.measure(&s, first && s.Row != "planned"); err != nil {
 				return fmt.Sprint(name, ": ", err), fmt.Errorf("%s: %w\n%s", name, err, r.cluster.LogTails())

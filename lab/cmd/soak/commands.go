@@ -70,14 +70,11 @@ func commands() error {
 	return withCluster(options, func(c *lab.Cluster, active *lab.Node) error {
 		var standbys []*lab.Node
 		for _, nameservice := range options.Nameservices {
-			n, err := c.WaitActiveIn(nameservice)
+			standby, err := awaitStandby(c, nameservice)
 			if err != nil {
 				return err
 			}
-			if err := proc.WaitFor("the standby", proc.Patience, n.Peer().Ready); err != nil {
-				return err
-			}
-			standbys = append(standbys, n.Peer())
+			standbys = append(standbys, standby)
 		}
 		if err := timeInterfaces(c, active, "Healthy", true); err != nil {
 			return err
@@ -99,7 +96,8 @@ func timeInterfaces(c *lab.Cluster, active *lab.Node, title string, healthy bool
 		for run, began := 0, time.Now(); run < commandRuns && time.Since(began) < commandPatience; run++ {
 			for _, command := range group {
 				if healthy && strings.Contains(command, "failover") {
-					err = errors.Join(err, awaitWhole(c, active))
+					_, waitErr := awaitStandby(c, active.Nameservice)
+					err = errors.Join(err, waitErr)
 				}
 				all.measure(command, func() string {
 					result := c.HAAdmin(lab.Ours, "y\n", strings.Fields(names.Replace(command))...)
@@ -119,11 +117,11 @@ func timeInterfaces(c *lab.Cluster, active *lab.Node, title string, healthy bool
 	return err
 }
 
-// awaitWhole waits until the node's nameservice has an active and a ready standby.
-func awaitWhole(c *lab.Cluster, n *lab.Node) error {
-	active, err := c.WaitActiveIn(n.Nameservice)
+// awaitStandby waits until the nameservice has an active, and returns its standby once that is ready.
+func awaitStandby(c *lab.Cluster, nameservice string) (*lab.Node, error) {
+	active, err := c.WaitActiveIn(nameservice)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return proc.WaitFor("the standby", proc.Patience, active.Peer().Ready)
+	return active.Peer(), proc.WaitFor("the standby", proc.Patience, active.Peer().Ready)
 }

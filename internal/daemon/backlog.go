@@ -6,12 +6,7 @@ import (
 )
 
 const (
-	// worthCatchingUp is the backlog whose replay would be felt, at some tens of milliseconds.
-	worthCatchingUp = 25_000
-	// worthRolling is the backlog whose replay costs about as much as opening one more segment on a JournalNode.
-	worthRolling = 5_000
-	catchUpRoll  = 2 * time.Second
-	catchUpPoll  = 50 * time.Millisecond
+	catchUpPoll = 50 * time.Millisecond
 	// holderPatience is how long a silent active may delay a planned failover.
 	holderPatience = time.Second
 )
@@ -21,8 +16,7 @@ const (
 func (d *Daemon) catchUp(ctx context.Context, active *peer, budget time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
-	var rolledAt time.Time
-	var segment, previousSegment int64
+	var tail tailWatch
 	for {
 		call, cancelCall := context.WithTimeout(ctx, holderPatience)
 		written, err := active.namenode.TransactionID(call)
@@ -31,17 +25,22 @@ func (d *Daemon) catchUp(ctx context.Context, active *peer, budget time.Duration
 			return // An active that does not answer is a reason to hurry.
 		}
 		applied, err := d.inspector.readTxid(ctx)
-		if err != nil || written-applied < worthCatchingUp || (previousSegment != 0 && applied >= previousSegment-1) {
+		if err != nil {
 			return
 		}
-		if time.Since(rolledAt) >= catchUpRoll && written-segment >= worthRolling {
-			if rolledAt.IsZero() {
+		switch tail.decide(time.Now(), written, applied) {
+		case handOver:
+			return
+		case rollLog:
+			if tail.open == 0 {
 				d.log.Info("letting the NameNode catch up before the handover", "code", "catching-up", "backlog", written-applied)
 			}
-			rolledAt, previousSegment = time.Now(), segment
-			if segment, err = active.namenode.RollEdits(ctx); err != nil {
+			segment, err := active.namenode.RollEdits(ctx)
+			if err != nil {
 				return
 			}
+			tail.rolled(time.Now(), segment)
+		case keepWaiting:
 		}
 		if !pause(ctx, catchUpPoll, nil) {
 			return

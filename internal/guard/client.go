@@ -68,7 +68,7 @@ func Connect(opts Options) (*Client, error) {
 	}
 	shedStartup()
 	c.guardPID.Store(int64(hello.Subject.PID))
-	c.requests.put(request{message: message{Op: opRemember, Silence: c.silence()}})
+	c.requests.put(request{message: message{Op: opLimitSilence, Silence: c.silence()}})
 	s := &session{client: c, link: thisDaemon.guard, guard: guard, state: c.inherited.State, wait: newPatience()}
 	thisDaemon.client = c
 	go s.run()

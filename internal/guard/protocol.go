@@ -81,7 +81,7 @@ const (
 	opArm op = iota + 1
 	opResume
 	opDisarm
-	opRemember
+	opLimitSilence
 	opAlive
 	opReady
 	opStopping

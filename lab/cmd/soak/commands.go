@@ -57,8 +57,12 @@ func (t *timings) print(title string) {
 	fmt.Printf("\n%-52s runs  median ms  worst ms\n", title)
 	for _, name := range t.names {
 		took := slices.Sorted(slices.Values(t.took[name]))
-		fmt.Printf("%-52s %4d %10.1f %9.1f  %s\n", name, len(took), took[len(took)/2].Seconds()*1000, took[len(took)-1].Seconds()*1000, t.endings[name])
+		fmt.Printf("%-52s %4d %10.1f %9.1f  %s\n", name, len(took), median(took).Seconds()*1000, took[len(took)-1].Seconds()*1000, t.endings[name])
 	}
+}
+
+func median(sorted []time.Duration) time.Duration {
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 func commands() error {

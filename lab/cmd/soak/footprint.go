@@ -122,6 +122,6 @@ func printStartTime(n *lab.Node) error {
 		}
 	}
 	slices.Sort(times)
-	fmt.Printf("Start to election: median %s, worst %s\n", times[starts/2], times[starts-1])
+	fmt.Printf("Start to election: median %s, worst %s\n", median(times), times[starts-1])
 	return nil
 }

@@ -45,6 +45,11 @@ func mkdirs(ctx context.Context, rpc ipc.Invoker, path string) error {
 	return err
 }
 
+func deleteTree(ctx context.Context, rpc ipc.Invoker, path string) error {
+	_, err := rpc.Call(ctx, "delete", wire.Message(nil).Text(1, path).Bool(2, true))
+	return err
+}
+
 // list returns the names in a directory, and none if it does not exist.
 func list(ctx context.Context, rpc ipc.Invoker, dir string) ([]string, error) {
 	var names []string

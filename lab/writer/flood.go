@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"zkfc/internal/hadoop/ipc"
-	"zkfc/internal/hadoop/wire"
 	"zkfc/lab"
 )
 
@@ -40,6 +39,5 @@ func growAndDelete(ctx context.Context, rpc ipc.Invoker, tree string, paths int)
 			return err
 		}
 	}
-	_, err := rpc.Call(ctx, "delete", wire.Message(nil).Text(1, tree).Bool(2, true))
-	return err
+	return deleteTree(ctx, rpc, tree)
 }

@@ -63,4 +63,14 @@ func TestWritesSurviveACrashUnderKerberos(t *testing.T) {
 	if backOffs, err := client.BackOffs(); backOffs == 0 || err != nil {
 		t.Errorf("Apache's controller is too slow to spare the client a back-off, yet %d were counted: %v", backOffs, err)
 	}
+
+	w.Stop()
+	options, err := writer.ClientOptions(c)
+	must(t, err)
+	must(t, writer.DeleteAll(old.Peer(), options))
+	verdict, err := w.Check(old.Peer())
+	must(t, err)
+	if verdict.Acknowledged == 0 || len(verdict.Lost) != verdict.Acknowledged {
+		t.Errorf("after deleting everything: %s", verdict)
+	}
 }

@@ -24,10 +24,10 @@ var (
 	journals   = listFlag("journal", "file", "file", "qjm")
 	security   = listFlag("kerberos", "off", "off", "on")
 
-	full        = flag.Bool("full", false, "take every value of each list that is not given; this runs for over an hour")
+	full        = flag.Bool("full", false, "take every value of each list that is not given; this runs for about two hours")
 	runs        = flag.Int("runs", 10, "runs of each row for each contender")
 	backlog     = flag.Int("backlog", 1_000_000, "edits logged before the failover of the backlog row")
-	tailPeriod  = flag.Duration("tail-period", 20*time.Second, "dfs.ha.tail-edits.period on a cluster that runs the backlog row; it must outlast the logging of the backlog")
+	tailPeriod  = flag.Duration("tail-period", time.Minute, "dfs.ha.tail-edits.period on a cluster that runs the backlog row; it must outlast the logging of the backlog")
 	segments    = flag.Int("segments", 0, "finalized segments to add to the log first")
 	clientLimit = flag.Duration("client-limit", 10*time.Second, "how long to wait for the stock client after the takeover")
 	victimFlags = flag.String("victim-flags", "", "flags for the JVM of a NameNode that is to die, such as -Xmx10g")

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"zkfc/failover"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/lab"
@@ -25,6 +27,8 @@ func (s *Sample) takesSeconds() bool {
 	return s.silent() && (s.Contender == string(lab.Apache) || s.Settings == "defaults")
 }
 
+func (s *Sample) awaitsTail() bool { return s.Row == "backlog" && s.Contender == string(lab.Ours) }
+
 // pollingPeriod is the span over which the fault's time must vary, to fall anywhere between two polls or heartbeats.
 func (s *Sample) pollingPeriod() time.Duration {
 	switch {
@@ -38,6 +42,10 @@ func (s *Sample) pollingPeriod() time.Duration {
 
 // measure fills in one sample.
 func (r *rig) measure(s *Sample, checkpoint bool) error {
+	if s.awaitsTail() {
+		awaitingTail <- struct{}{}
+		defer func() { <-awaitingTail }()
+	}
 	endTurn := takeTurn()
 	defer endTurn()
 	if err := r.restore(checkpoint); err != nil {
@@ -86,7 +94,19 @@ func (r *rig) failUnderWrites(s *Sample, endTurn func()) error {
 	if s.Gap, ok = w.Acks().Handover(r.victim, began); !ok {
 		return fmt.Errorf("%s took over before the fault", r.survivor)
 	}
-	return errors.Join(clients.finish(s, began), r.audit(s, w))
+	if err := errors.Join(clients.finish(s, began), r.audit(s, w)); err != nil {
+		return err
+	}
+	return r.tidy(s)
+}
+
+// tidy keeps a run from slowing the next. A promotion walks every directory, and must
+// cancel the checkpoint that the edits of an earlier backlog would make due.
+func (r *rig) tidy(s *Sample) error {
+	if err := writer.DeleteAll(r.survivor, r.options); err != nil || s.Row != "backlog" {
+		return err
+	}
+	return writer.Checkpoint(r.survivor, r.options)
 }
 
 // prepare does what is left before the fault.
@@ -127,8 +147,8 @@ func (r *rig) inject(s *Sample) (err error) {
 		err = r.victim.LoseHost()
 	case s.Contender == floor:
 		err = s.phase("proof", func() error { return r.demote(r.victim) })
-	case s.Row == "backlog" && s.Contender == string(lab.Ours): // Apache's spelling may not wait a whole tail period.
-		err = r.cluster.HAAdmin(lab.Ours, "", "failover", "--to", r.survivor.ID).Err
+	case s.awaitsTail():
+		err = r.failOverOnceCaughtUp()
 	default:
 		err = r.cluster.HAAdmin(lab.Controller(s.Contender), "", "-failover", r.victim.ID, r.survivor.ID).Err
 	}
@@ -136,6 +156,15 @@ func (r *rig) inject(s *Sample) (err error) {
 		return err
 	}
 	return s.phase("promote", func() error { return r.promote(r.survivor) })
+}
+
+// failOverOnceCaughtUp gives the machine away while our controller waits for the standby to tail.
+// It uses our own command, since Apache's spelling may not wait a whole tail period.
+func (r *rig) failOverOnceCaughtUp() error {
+	var command errgroup.Group
+	command.Go(func() error { return r.cluster.HAAdmin(lab.Ours, "", "failover", "--to", r.survivor.ID).Err })
+	stepAside(r.nextTail)
+	return command.Wait()
 }
 
 // phase times a step of the floor under the name that it has in our controller's report.

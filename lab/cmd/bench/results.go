@@ -97,7 +97,7 @@ func (r *Results) update(change func()) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
-	return r.write(*out)
+	return r.save(*out)
 }
 
 func describeMachine() string {
@@ -123,13 +123,17 @@ func (r *Results) read(path string) error {
 	return nil
 }
 
-func (r *Results) write(dir string) error {
+func (r *Results) save(dir string) error {
 	data, err := json.MarshalIndent(r, "", " ")
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(dir, 0o755),
-		os.WriteFile(filepath.Join(dir, "bench.json"), append(data, '\n'), 0o644),
+	return errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "bench.json"), append(data, '\n'), 0o644))
+}
+
+// write saves the figures with their tables and chart.
+func (r *Results) write(dir string) error {
+	return errors.Join(r.save(dir),
 		os.WriteFile(filepath.Join(dir, "bench.md"), []byte(r.markdown()), 0o644),
 		os.WriteFile(filepath.Join(dir, "bench.svg"), []byte(r.chart()), 0o644))
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
@@ -31,6 +32,7 @@ type rig struct {
 	options          ipc.ClientOptions
 	services         map[*lab.Node]*ipc.Client
 	client           *stockclient.Client // Paused between runs. Nil at first, and after it has hung.
+	nextTail         time.Time           // When the survivor will read new edits, on a cluster that runs the backlog row.
 }
 
 func newRig(b batch) (*rig, error) {
@@ -182,5 +184,7 @@ func (r *rig) restore(checkpoint bool) error {
 			return err
 		}
 	}
-	return errors.Join(r.promote(r.survivor), r.demote(r.survivor))
+	err := errors.Join(r.promote(r.survivor), r.demote(r.survivor))
+	r.nextTail = time.Now().Add(*tailPeriod)
+	return err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -10,13 +11,36 @@ import (
 // clustersAtOnce lets each kind of cluster wait out timeouts while another of its kind works.
 const clustersAtOnce = 8
 
-// machine belongs to one cluster at a time, for all work and all short gaps. Only waiting overlaps.
-var machine sync.Mutex
+// longTurn is what logging a backlog takes, with the work around it. No turn starts that close to a booking.
+const longTurn = 15 * time.Second
+
+var (
+	// machine belongs to one cluster at a time, for all work and all short gaps. Only waiting overlaps.
+	machine     sync.Mutex
+	bookings    []time.Time // When clusters that have stepped aside need the machine again.
+	bookingKept = sync.NewCond(&machine)
+)
+
+// awaitingTail admits two clusters at a time. Their writers go on while they wait, and more would disturb the gap being measured.
+var awaitingTail = make(chan struct{}, 2)
 
 // takeTurn returns the function that ends the turn, which may be called twice.
 func takeTurn() func() {
 	machine.Lock()
+	for slices.ContainsFunc(bookings, func(at time.Time) bool { return time.Until(at) < longTurn }) {
+		bookingKept.Wait()
+	}
 	return sync.OnceFunc(machine.Unlock)
+}
+
+// stepAside interrupts a turn, and lets other clusters work until then.
+func stepAside(until time.Time) {
+	bookings = append(bookings, until)
+	machine.Unlock()
+	time.Sleep(time.Until(until))
+	machine.Lock()
+	bookings = slices.DeleteFunc(bookings, until.Equal)
+	bookingKept.Broadcast()
 }
 
 const (

@@ -27,3 +27,16 @@ func Checkpoint(active *lab.Node, options ipc.ClientOptions) error {
 	_, left := rpc.Call(ctx, "setSafeMode", wire.Message(nil).Uint(1, leaveSafeMode))
 	return errors.Join(entered, saved, left)
 }
+
+// DeleteAll empties the active's namespace.
+func DeleteAll(active *lab.Node, options ipc.ClientOptions) error {
+	rpc := ipc.NewClient(active.RPCAddr, clientProtocol, options)
+	defer rpc.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), proc.Patience)
+	defer cancel()
+	names, err := list(ctx, rpc, "/")
+	for _, name := range names {
+		err = errors.Join(err, deleteTree(ctx, rpc, "/"+name))
+	}
+	return err
+}

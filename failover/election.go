@@ -141,7 +141,7 @@ func (m *Machine) bid(cause Cause, adopting bool) {
 		epoch = max(epoch, other.Slot.Epoch)
 	}
 	t := &term{
-		Tenure:  Tenure{ID: m.newTermID(), Epoch: epoch + 1, Cause: cause, Lease: m.recordedLease()},
+		ID: m.newTermID(), Epoch: epoch + 1, Cause: cause, Lease: m.recordedLease(),
 		session: m.zk.session, began: m.now, markedAt: m.now, adopting: adopting,
 		guarded: m.cfg.FileJournal && m.nn.signalable, inquiries: map[string]*inquiry{},
 	}

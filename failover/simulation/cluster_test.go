@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -129,10 +130,8 @@ func (c *cluster) expectFailover(limit time.Duration, proofs ...failover.Proof) 
 	if len(promotions) != 1 {
 		c.t.Fatalf("promotions: %+v", promotions)
 	}
-	for _, proof := range proofs {
-		if promotions[0].Proofs[c.first.id] == proof {
-			return
-		}
+	if slices.Contains(proofs, promotions[0].Proofs[c.first.id]) {
+		return
 	}
 	c.t.Fatalf("proofs are %v, want one of %v", promotions[0].Proofs, proofs)
 }

@@ -55,9 +55,8 @@ Exit codes: 0 all is well, 1 warnings, 2 something critical, 3 it could not tell
 		views := a.survey(ctx, survey.Rehearsed, nameservices...)
 		report := DoctorReport{Findings: []DoctorFinding{}}
 		if misconfigured != nil {
-			report.Findings = append(report.Findings, DoctorFinding{Finding: control.Finding{
-				Check: doctor.CheckSettings, Severity: doctor.Critical, Detail: misconfigured.Error(), Remedy: "Correct that in this host's files.",
-			}})
+			report.Findings = append(report.Findings, DoctorFinding{
+				Check: doctor.CheckSettings, Severity: doctor.Critical, Detail: misconfigured.Error(), Remedy: "Correct that in this host's files."})
 		}
 		for _, ns := range views {
 			for _, finding := range doctor.Diagnose(ns) {

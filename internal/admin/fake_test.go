@@ -230,9 +230,8 @@ func (n *fakeNode) takeOver(method, by string, request control.TakeOverRequest) 
 		return control.TakeOverResult{Refusal: failover.Because(failover.CodePromotionFailed, "the NameNode refused")}
 	}
 	n.serve()
-	return control.TakeOverResult{Takeover: &control.Entry{Transition: failover.Transition{
-		Result: failover.Promoted, Cause: failover.CausePlanned, By: by, Phases: []failover.Phase{{Name: "promote", Took: 40 * time.Millisecond}},
-	}}}
+	return control.TakeOverResult{Takeover: &control.Entry{
+		Result: failover.Promoted, Cause: failover.CausePlanned, By: by, Phases: []failover.Phase{{Name: "promote", Took: 40 * time.Millisecond}}}}
 }
 
 func (n *fakeNode) ChangePolicy(_ context.Context, by string, change control.PolicyChange) (control.Policy, error) {

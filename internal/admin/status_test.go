@@ -122,7 +122,7 @@ func TestRemoteTextCannotSteerTheTerminal(t *testing.T) {
 	c := newFakeCluster(t, 1, 2)
 	standby := c.nodes["ns1.nn2"]
 	standby.status.Ready, standby.status.Unready = false, failover.Because(failover.CodeDNS, hostile)
-	standby.history = []control.Entry{{Node: hostile, Transition: failover.Transition{By: hostile, Reason: standby.status.Unready}}}
+	standby.history = []control.Entry{{Node: hostile, By: hostile, Reason: standby.status.Unready}}
 	standby.rehearsal.Findings = []control.Finding{{Check: hostile, Severity: hostile, Detail: hostile, Remedy: hostile, XML: hostile}}
 	c.run("", "pause", "--reason", hostile).want(0)
 	for _, args := range [][]string{{"status"}, {"history"}, {"doctor"}, {"failover"}, {"drain", hostile}, {"status", "--" + hostile}} {
@@ -138,11 +138,10 @@ func TestRemoteTextCannotSteerTheTerminal(t *testing.T) {
 
 func TestHistoryMergesAndTrims(t *testing.T) {
 	c := newFakeCluster(t, 1, 2)
-	old := control.Entry{Time: time.Now().Add(-48 * time.Hour), Node: "nn2", Repeats: 7, Transition: failover.Transition{Result: failover.Blocked, From: "nn1"}}
-	fresh := control.Entry{Time: time.Now(), Node: "nn2", Transition: failover.Transition{
+	old := control.Entry{Time: time.Now().Add(-48 * time.Hour), Node: "nn2", Repeats: 7, Result: failover.Blocked, From: "nn1"}
+	fresh := control.Entry{Time: time.Now(), Node: "nn2",
 		Result: failover.Promoted, From: "nn1", To: "nn2", Cause: failover.CauseHostSilent, FirstTxid: 5, LastTxid: 9,
-		Proofs: map[string]failover.Proof{"nn1": failover.ProofLeaseLapsed}, Phases: []failover.Phase{{Name: "lock", Took: 3 * time.Millisecond}},
-	}}
+		Proofs: map[string]failover.Proof{"nn1": failover.ProofLeaseLapsed}, Phases: []failover.Phase{{Name: "lock", Took: 3 * time.Millisecond}}}
 	c.nodes["ns1.nn1"].history, c.nodes["ns1.nn2"].history = []control.Entry{old}, []control.Entry{old, fresh}
 	c.run("", "history").want(0, "2 events", "nn2 was BLOCKED from taking over from nn1", "7 more times",
 		"nn2 took over from nn1", "cause: host-silent; proof: nn1 lease-lapsed; replayed: txids 5 to 9", "lock 3.0ms")

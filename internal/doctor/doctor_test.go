@@ -154,13 +154,13 @@ func TestOnlyASlowProbeMayAnswerWithItsLastResult(t *testing.T) {
 }
 
 func TestQuorum(t *testing.T) {
-	h := &Host{Controller: Controller{ZooKeeper: zookeeper.Config{Dial: func(_ context.Context, _, address string) (net.Conn, error) {
+	h := &Host{ZooKeeper: zookeeper.Config{Dial: func(_ context.Context, _, address string) (net.Conn, error) {
 		if address == "down" {
 			return nil, errors.New("refused")
 		}
 		conn, _ := net.Pipe()
 		return conn, nil
-	}}}}
+	}}}
 	for severity, servers := range map[string]string{OK: "up up up", Warning: "up up down", Critical: "up down"} {
 		want(t, h.checkQuorum(t.Context(), CheckJournal, "JournalNode", strings.Fields(servers)), severity, CheckJournal, "JournalNode")
 	}

@@ -68,7 +68,7 @@ func Connect(opts Options) (*Client, error) {
 	}
 	shedStartup()
 	c.guardPID.Store(int64(hello.Subject.PID))
-	c.requests.put(request{message: message{Op: opLimitSilence, Silence: c.silence()}})
+	c.requests.put(request{Op: opLimitSilence, Silence: c.silence()})
 	s := &session{client: c, link: thisDaemon.guard, guard: guard, state: c.inherited.State, wait: newPatience()}
 	thisDaemon.client = c
 	go s.run()
@@ -94,19 +94,18 @@ func (c *Client) Arm(seq uint64, target process.Identity, deadline clock.Instant
 	if grace < 0 {
 		invalid = fmt.Errorf("the guard's grace is negative: %v", grace)
 	}
-	c.requests.put(request{seq: seq, answered: true, invalid: invalid, message: message{
-		Op: opArm, State: State{Target: target, Deadline: deadline, Grace: grace}, Memo: slices.Clone(memo),
-	}})
+	c.requests.put(request{seq: seq, answered: true, invalid: invalid,
+		Op: opArm, State: State{Target: target, Deadline: deadline, Grace: grace}, Memo: slices.Clone(memo)})
 }
 
 // Resume continues the armed target, whoever stopped it, if its deadline is still ahead.
 func (c *Client) Resume(seq uint64) {
-	c.requests.put(request{seq: seq, answered: true, message: message{Op: opResume}})
+	c.requests.put(request{seq: seq, answered: true, Op: opResume})
 }
 
 // Disarm lets go of the target. If it is suspended it stays so.
 func (c *Client) Disarm(seq uint64) {
-	c.requests.put(request{seq: seq, answered: true, message: message{Op: opDisarm}})
+	c.requests.put(request{seq: seq, answered: true, Op: opDisarm})
 }
 
 func checkMemo(memo []byte) error {
@@ -121,7 +120,7 @@ func checkMemo(memo []byte) error {
 func (c *Client) Alive() {
 	if now := clock.Now(); now.Sub(clock.Instant(c.lastAlive.Load())) >= c.alivePause() {
 		c.lastAlive.Store(int64(now))
-		c.requests.put(request{message: message{Op: opAlive, Silence: c.silence()}})
+		c.requests.put(request{Op: opAlive, Silence: c.silence()})
 	}
 }
 
@@ -131,10 +130,10 @@ func (c *Client) alivePause() time.Duration { return min(c.opts.HangTimeout/8, m
 func (c *Client) silence() time.Duration { return c.opts.HangTimeout + c.alivePause() }
 
 // Ready tells systemd that the service has started.
-func (c *Client) Ready() { c.requests.put(request{message: message{Op: opReady}}) }
+func (c *Client) Ready() { c.requests.put(request{Op: opReady}) }
 
 // Stopping tells systemd that the service is shutting down. After SIGTERM or SIGINT the guard has already done so.
-func (c *Client) Stopping() { c.requests.put(request{message: message{Op: opStopping}}) }
+func (c *Client) Stopping() { c.requests.put(request{Op: opStopping}) }
 
 // stop queues the remaining requests and returns the link to the present guard, if there is one.
 func (c *Client) stop() *link {

@@ -199,6 +199,6 @@ func (s *session) startStandIn() {
 	s.link, s.starting = link, true
 	s.client.guardPID.Store(int64(cmd.Process.Pid))
 	if s.state.Armed() {
-		s.submit(request{message: message{Op: opArm, State: s.state}})
+		s.submit(request{Op: opArm, State: s.state})
 	}
 }

@@ -10,8 +10,8 @@ import (
 )
 
 func entry(second int64, result failover.Result, sentence string) control.Entry {
-	return control.Entry{Time: time.Unix(second, 0), Node: "nn1", Transition: failover.Transition{
-		Result: result, Reason: failover.Reason{Code: failover.CodeNoProof, Sentence: sentence}}}
+	return control.Entry{Time: time.Unix(second, 0), Node: "nn1",
+		Result: result, Reason: failover.Reason{Code: failover.CodeNoProof, Sentence: sentence}}
 }
 
 func TestMergeOrdersAndIgnoresRepeatedWrites(t *testing.T) {

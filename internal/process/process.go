@@ -48,7 +48,7 @@ func OpenPID(pid int) (*Process, error) {
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
 		return nil, errors.New("/proc is not mounted for this PID namespace")
 	}
-	p := &Process{Identity: Identity{PID: pid}}
+	p := &Process{PID: pid}
 	if err := p.open(); err != nil {
 		p.Close()
 		// A missing directory is not enough: hidepid conceals other users' processes.

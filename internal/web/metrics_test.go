@@ -25,9 +25,9 @@ func fullStatus() control.Status {
 		Edits:    control.Edits{Backlog: 42, Problem: failover.Because(failover.CodeEditsDamaged, "damaged")},
 		Policy:   control.Policy{Paused: &control.Hold{Until: soon}, Drained: map[string]control.Hold{"nn2": {}}},
 		Peers:    []control.Peer{{Node: "nn2", Heartbeat: true, Ready: true}, {Node: "nn3", Ready: true}},
-		LastTakeover: &control.Entry{Time: time.Unix(1000, 0), Transition: failover.Transition{Phases: []failover.Phase{
+		LastTakeover: &control.Entry{Time: time.Unix(1000, 0), Phases: []failover.Phase{
 			{Name: "proof", Took: time.Second}, {Name: "promote", Took: 250 * time.Millisecond}, {Name: "proof", Took: time.Second},
-		}}},
+		}},
 		Transitions: []control.TransitionCount{{Result: failover.Promoted, Cause: failover.CauseExited, Count: 3}},
 	}
 }

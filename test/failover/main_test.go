@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,10 +34,8 @@ func requireTakeover(t *testing.T, entry control.Entry, cause failover.Cause, fr
 	if entry.Cause != cause || entry.From != from.ID {
 		t.Errorf("took over from %q for %s; want from %s for %s", entry.From, entry.Cause, from.ID, cause)
 	}
-	for _, proof := range proofs {
-		if entry.Proofs[from.ID] == proof {
-			return
-		}
+	if slices.Contains(proofs, entry.Proofs[from.ID]) {
+		return
 	}
 	t.Errorf("proofs are %v; want one of %v against %s", entry.Proofs, proofs, from.ID)
 }

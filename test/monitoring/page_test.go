@@ -101,7 +101,7 @@ func TestPageKeepsTextAsTextAndRefreshes(t *testing.T) {
 			s.Version = fmt.Sprint("refreshed-", asked > 2) // Each refresh asks twice.
 			return s
 		},
-		history: []control.Entry{{Transition: failover.Transition{Result: failover.Blocked, From: text("from"), By: text("asker"), Reason: reason("entry")}}},
+		history: []control.Entry{{Result: failover.Blocked, From: text("from"), By: text("asker"), Reason: reason("entry")}},
 	}
 	requireOnPage(t, serve(t, source), append(texts, "refreshed-true")...)
 }

@@ -27,7 +27,7 @@ func jvmProperties(lookupEnv func(string) (string, bool)) map[string]string {
 	for _, variable := range jvmOptionVariables {
 		options, _ := lookupEnv(variable)
 		// The launcher splits at white space and honours no quotes.
-		for _, option := range strings.Fields(options) {
+		for option := range strings.FieldsSeq(options) {
 			if definition, ok := strings.CutPrefix(option, "-D"); ok {
 				name, text, _ := strings.Cut(definition, "=")
 				properties[name] = text

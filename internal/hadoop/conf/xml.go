@@ -54,8 +54,7 @@ func (r *reader) readFile(path string, includeDepth int) error {
 	}
 	d := document{reader: r, decoder: decoder, path: path, includeDepth: includeDepth}
 	if err := d.parse(); err != nil {
-		var syntax *xml.SyntaxError
-		if errors.As(err, &syntax) {
+		if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 			return fmt.Errorf("%s:%d: malformed XML: %s", path, syntax.Line, syntax.Msg)
 		}
 		return fmt.Errorf("%s: %w", d.position(), err)

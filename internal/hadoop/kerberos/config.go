@@ -84,7 +84,7 @@ var aesTypes = []int32{
 func (c *Config) enctypes(setting string) []int32 {
 	list := cmp.Or(c.profile.first("libdefaults", setting), c.profile.first("libdefaults", "permitted_enctypes"), "default")
 	var allowed []int32
-	for _, word := range strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " "))) {
+	for word := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(list, ",", " "))) {
 		name := strings.TrimLeft(word, "+-")
 		for _, id := range aesTypes {
 			if name != "default" && name != "aes" && name != strconv.Itoa(int(id)) && etypeID.ETypesByName[name] != id {

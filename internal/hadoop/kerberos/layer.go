@@ -23,7 +23,7 @@ var protectionNames = []string{"authentication", "integrity", "privacy"}
 func ParseProtection(text string) ([]Protection, error) {
 	var list []Protection
 next:
-	for _, word := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		for bit, name := range protectionNames {
 			if strings.EqualFold(word, name) {
 				list = append(list, 1<<bit)

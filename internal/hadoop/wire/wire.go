@@ -4,6 +4,7 @@ package wire
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -106,9 +107,9 @@ func parseField(data []byte) (f field, size int) {
 }
 
 func (fs Fields) last(want Need) (field, bool) {
-	for i := len(fs) - 1; i >= 0; i-- {
-		if fs[i].number == want.number && fs[i].kind == want.kind {
-			return fs[i], true
+	for _, f := range slices.Backward(fs) {
+		if f.number == want.number && f.kind == want.kind {
+			return f, true
 		}
 	}
 	return field{}, false

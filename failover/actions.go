@@ -59,12 +59,21 @@ type PrepareEdits struct {
 	Epoch     uint64
 	MayRepair bool
 	Settle    time.Duration // How long to watch for a segment that still grows.
+	// WriterMayWake says that some proof is a lapsed lease, of which a paused host knows nothing.
+	WriterMayWake bool
+	AssumedFenced []string // The nodes that the operator has vouched for.
 }
 
-// ConfirmReplay checks that the promoted NameNode went on from LastTxid.
+// LogEnd is where a verified edit log ends.
+type LogEnd struct {
+	LastTxid int64 `json:"last_txid"`
+	Segment  int64 `json:"segment"` // The first txid of the segment that holds LastTxid.
+}
+
+// ConfirmReplay checks that the promoted NameNode went on from End.
 type ConfirmReplay struct {
-	Term     string
-	LastTxid int64
+	Term string
+	End  LogEnd
 }
 
 // CheckWriter asks whether the local NameNode's segment is still the newest, on the same inode.

@@ -131,7 +131,7 @@ func (m *Machine) considerRebid() {
 	t := m.term
 	if t.held() && (t.adopting || t.called) && (t.witnessLost || t.outbid || t.lockLost) && !m.nn.promoting && m.mayAdopt() {
 		m.bid(CauseAdopted, true)
-		m.term.prior = t
+		m.term.prior, m.term.Unconfirmed, m.term.Verified = t, t.Unconfirmed, t.Verified
 	}
 }
 

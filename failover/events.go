@@ -127,7 +127,7 @@ type PeerFenced struct {
 type EditsPrepared struct {
 	Term        string
 	Applied     int64 // The NameNode's last applied txid, or less.
-	LastTxid    int64
+	End         LogEnd
 	NeedsRepair bool   // Only if the action did not allow one.
 	Blocker     Reason // The zero Reason if the NameNode may read the log.
 }

@@ -71,7 +71,7 @@ func (m *Machine) keepGuard() {
 	case wanted && m.cfg.FileJournal && m.nn.signalable && (t.guarded || t.stage == serving) && m.now < t.deadline:
 		tenure := t.Tenure
 		tenure.Promoting = t.stage == promoting || m.nn.doubt // An earlier term's call may still be on its way.
-		if g.armSeq == 0 && (g.process == "" || t.deadline != g.deadline || tenure.ID != g.tenure.ID || tenure.Promoting != g.tenure.Promoting) {
+		if g.armSeq == 0 && (g.process == "" || t.deadline != g.deadline || tenure.ID != g.tenure.ID || tenure.Promoting != g.tenure.Promoting || tenure.Unconfirmed != g.tenure.Unconfirmed) {
 			m.arm(t.deadline, &tenure)
 		}
 		m.resumeIfSafe(t)
@@ -171,8 +171,11 @@ func (e GuardInherited) apply(m *Machine) {
 	t := &term{Tenure: *e.Tenure, stage: serving, called: true, guarded: true, seenInView: true, deadline: e.Deadline,
 		began: m.now, markedAt: m.now}
 	t.report = Transition{To: m.cfg.Node, Epoch: t.Epoch, Cause: t.Cause}
-	if t.Promoting {
+	switch {
+	case t.Promoting:
 		t.stage, m.nn.role = promoting, Standby
+	case t.Unconfirmed:
+		t.stage = confirming
 	}
 	m.term, m.guard.inheritedLease = t, t.Lease
 	m.disk.epoch, m.disk.barred = t.Epoch, t.Epoch

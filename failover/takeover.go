@@ -2,6 +2,7 @@ package failover
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -40,6 +41,7 @@ func (m *Machine) advanceStage(t *term) Reason {
 	case confirming:
 		return m.confirmReplay(t)
 	}
+	m.askForConfirmation(t) // An adopting term may owe that of the term which it replaced.
 	return m.servingReason(t)
 }
 
@@ -129,8 +131,16 @@ func (m *Machine) settleTime(t *term) time.Duration {
 func (m *Machine) prepareEdits(t *term) {
 	if e := &t.edits; !e.busy && !e.done && (t.held() || !e.needsRepair) {
 		e.busy, e.sentAt = true, m.now
-		m.do(PrepareEdits{t.ID, t.Epoch, t.held(), m.settleTime(t)})
+		m.do(PrepareEdits{
+			Term: t.ID, Epoch: t.Epoch, MayRepair: t.held(), Settle: m.settleTime(t),
+			WriterMayWake: len(t.provedBy(ProofLeaseLapsed)) > 0, AssumedFenced: t.provedBy(ProofOperator),
+		})
 	}
+}
+
+// provedBy lists the nodes against which the term holds that proof.
+func (t *term) provedBy(proof Proof) []string {
+	return slices.DeleteFunc(sortedKeys(t.report.Proofs), func(node string) bool { return t.report.Proofs[node] != proof })
 }
 
 func (e EditsPrepared) apply(m *Machine) {
@@ -155,6 +165,7 @@ func (m *Machine) finishVerifying(t *term) Reason {
 		if m.prepareEdits(t); !t.edits.done {
 			return Because(CodeTakingOver, "taking over in epoch %d: %s", t.Epoch, describeProofs(t.report.Proofs))
 		}
+		t.Unconfirmed, t.Verified = true, t.edits.result.End
 	}
 	t.mark(m.now, "verify")
 	t.stage = promoting
@@ -185,13 +196,20 @@ func (m *Machine) promote(t *term) Reason {
 }
 
 func (m *Machine) confirmReplay(t *term) Reason {
-	if !t.edits.done { // JournalNodes recover for themselves; a restarted daemon has nothing to compare with.
+	if !t.Unconfirmed { // JournalNodes recover for themselves.
 		m.beginServing(t, Promoted)
-	} else if !t.confirm.busy && m.due(t.confirm.retryAt) {
-		t.confirm.busy = true
-		m.do(ConfirmReplay{t.ID, t.edits.result.LastTxid})
 	}
+	m.askForConfirmation(t)
 	return Because(CodePromoting, "promoting %s in epoch %d", m.cfg.Node, t.Epoch)
+}
+
+// askForConfirmation waits until the promotion has landed, since before that no replay can show.
+func (m *Machine) askForConfirmation(t *term) {
+	landed := m.nn.role == Active && !m.nn.doubt
+	if t.Unconfirmed && landed && !t.confirm.busy && m.due(t.confirm.retryAt) {
+		t.confirm.busy = true
+		m.do(ConfirmReplay{t.ID, t.Verified})
+	}
 }
 
 func (e ReplayConfirmed) apply(m *Machine) {
@@ -202,8 +220,12 @@ func (e ReplayConfirmed) apply(m *Machine) {
 	t.confirm = pacing{retryAt: m.now.Add(retryPause)}
 	switch e.Outcome {
 	case Done:
-		if edits := t.edits.result; edits.LastTxid > edits.Applied {
-			t.report.FirstTxid, t.report.LastTxid = edits.Applied+1, edits.LastTxid
+		t.Unconfirmed = false
+		if t.stage == serving {
+			return
+		}
+		if edits := t.edits.result; edits.End.LastTxid > edits.Applied {
+			t.report.FirstTxid, t.report.LastTxid = edits.Applied+1, edits.End.LastTxid
 		}
 		t.mark(m.now, "confirm")
 		m.beginServing(t, Promoted)

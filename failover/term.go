@@ -31,6 +31,9 @@ type Tenure struct {
 	// Promoting: the transitionToActive may have been sent, and has not been seen to land.
 	Promoting bool    `json:"promoting"`
 	Since     Instant `json:"since"`
+	// Unconfirmed is set from the check of the log until the NameNode is seen to have replayed it up to Verified.
+	Unconfirmed bool   `json:"unconfirmed"`
+	Verified    LogEnd `json:"verified"`
 }
 
 // term is one unbroken tenure of the lock. It is never revived [6].

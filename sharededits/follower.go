@@ -38,9 +38,6 @@ type Follower struct {
 	audit    audit
 	recaller *recaller
 	recalled int // The listing for which a recall was last requested.
-
-	// prepared is the segment that held the last txid at the latest Prepare.
-	prepared extent
 }
 
 // extent is the first txid of a segment and the last of the log.

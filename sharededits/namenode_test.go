@@ -55,7 +55,7 @@ func (n *realNode) promote(t *testing.T, last int64) Prepared {
 	t.Helper()
 	prepared := wantPrepared(t, n.Follower, n.request(t), last)
 	must(t, n.service.TransitionToActive(n.ctx, ha.ByUser))
-	must(t, n.Confirm(last))
+	must(t, n.Confirm(prepared.End))
 	if got := n.txid(t); got != last+1 {
 		t.Fatalf("the NameNode is at txid %d, want %d", got, last+1)
 	}

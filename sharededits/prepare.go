@@ -20,13 +20,22 @@ type Request struct {
 	StillMine func() error
 	// Settle, if nonzero, is how long to watch that the log has stopped growing.
 	Settle time.Duration
+	// WriterMayWake says that only a lapsed lease stands against the old writer. If its
+	// host was paused together with its clock, it does not know of that.
+	WriterMayWake bool
+}
+
+// End is where a verified log ends.
+type End struct {
+	LastTxID int64
+	Segment  int64 // The first txid of the segment that holds LastTxID; 0 if the NameNode will read none.
 }
 
 // Prepared is a log that the NameNode can replay in full.
 type Prepared struct {
-	LastTxID int64      // The NameNode's new segment must start right after it: see Confirm.
-	Recover  []string   // The shared segments in progress, which the NameNode will finalize.
-	Repairs  []Repaired // The repairs made, also when Prepare then failed.
+	End                // The NameNode's new segment must start right after it: see Confirm.
+	Recover []string   // The shared segments in progress, which the NameNode will finalize.
+	Repairs []Repaired // The repairs made, also when Prepare then failed.
 }
 
 // Prepare checks, right before transitionToActive, that the NameNode will replay every
@@ -52,13 +61,12 @@ func (f *Follower) Prepare(req Request) (Prepared, error) {
 			continue // What the NameNode will read is verified, never inferred.
 		}
 		result.LastTxID = v.last
-		f.prepared.first, f.prepared.last = 0, v.last
 		for _, file := range v.files {
 			if file.InProgress {
 				result.Recover = append(result.Recover, file.Name)
 			}
 			if !file.empty() && file.lastTxID() == v.last {
-				f.prepared.first = file.FirstTxID
+				result.Segment = file.FirstTxID
 			}
 		}
 		return result, nil
@@ -178,14 +186,14 @@ func (f *Follower) mend(v view, req Request, result *Prepared) error {
 }
 
 // Confirm checks, after transitionToActive, that the NameNode continued the shared log
-// right after lastTxID, which Prepare returned. A *Problem means that it has forked.
-func (f *Follower) Confirm(lastTxID int64) error {
+// right after end, which Prepare returned. A *Problem means that it has forked.
+func (f *Follower) Confirm(end End) error {
 	// A listing made during a roll may lack a file, and a refusal gets the NameNode killed.
 	// So it takes two in a row, of a directory that did not change meanwhile.
 	refusals := 0
 	for range maxLooks + 1 {
 		f.shared.settled = false
-		err := f.confirmOnce(lastTxID)
+		err := f.confirmOnce(end)
 		if problem := (*Problem)(nil); !errors.As(err, &problem) && !vanished(err) {
 			return err
 		}
@@ -203,8 +211,8 @@ func (f *Follower) Confirm(lastTxID int64) error {
 	return fmt.Errorf("%s keeps changing, so the replay cannot be confirmed yet", f.shared.current)
 }
 
-func (f *Follower) confirmOnce(last int64) error {
-	d := f.shared
+func (f *Follower) confirmOnce(end End) error {
+	d, last := f.shared, end.LastTxID
 	if err := d.refresh(last - 1); err != nil { // This host made the changes, so its cache has them.
 		return err
 	}
@@ -225,14 +233,14 @@ func (f *Follower) confirmOnce(last int64) error {
 			Remedy: "stop this NameNode before it acknowledges more writes, then run `haadmin edits verify` on the shared and its local directory",
 		}
 	}
-	known := f.prepared.last == last && f.prepared.first != 0
+	known := end.Segment != 0
 	switch {
 	case recovered.InProgress:
 		return refuse("the NameNode has %s in progress", recovered.Name)
 	case started.Name == "":
 		return refuse("the NameNode started no segment after it")
-	case known && recovered.FirstTxID != f.prepared.first:
-		return refuse("the NameNode did not replay all of the segment that begins at %d", f.prepared.first)
+	case known && recovered.FirstTxID != end.Segment:
+		return refuse("the NameNode did not replay all of the segment that begins at %d", end.Segment)
 	case started.FirstTxID > last+1 && (!known || recovered.LastTxID != started.FirstTxID-1):
 		return refuse("the NameNode started %s", started.Name)
 	}

@@ -272,12 +272,12 @@ func TestConfirm(t *testing.T) {
 			d := editstest.NewDir(t)
 			d.InProgress(1, 10)
 			f := follow(t, d)
-			wantPrepared(t, f, request(0), 10)
+			end := wantPrepared(t, f, request(0), 10).End
 			test.promote(d)
 			if test.ok {
-				must(t, f.Confirm(10))
+				must(t, follow(t, d).Confirm(end))
 			} else {
-				wantProblem(t, f.Confirm(10), CodeNotReplayed)
+				wantProblem(t, follow(t, d).Confirm(end), CodeNotReplayed)
 			}
 		})
 	}

@@ -89,13 +89,13 @@ func (d *daemon) prepareEdits(a failover.PrepareEdits) {
 	before := j.lastTxid
 	d.w.after(a.Settle, func() {
 		d.readJournal(func() failover.Event {
-			result := failover.EditsPrepared{Term: a.Term, LastTxid: j.lastTxid}
+			result := failover.EditsPrepared{Term: a.Term, End: failover.LogEnd{LastTxid: j.lastTxid}}
 			switch {
 			case a.Settle > 0 && j.lastTxid != before:
 				result.Blocker = failover.Because(failover.CodeEditsGrowing, "the last segment still grows")
 			case j.damaged:
 				result.Blocker = failover.Because(failover.CodeEditsDamaged, "the log has a gap")
-			case j.torn && !a.MayRepair:
+			case (j.torn || a.WriterMayWake && j.nfs3) && !a.MayRepair:
 				result.NeedsRepair = true
 			default:
 				j.torn = false
@@ -106,9 +106,9 @@ func (d *daemon) prepareEdits(a failover.PrepareEdits) {
 }
 
 func (d *daemon) confirmReplay(a failover.ConfirmReplay) {
-	p := d.process
+	p := d.n.process
 	d.readJournal(func() failover.Event {
-		return failover.ReplayConfirmed{Term: a.Term, Outcome: doneIf(p.firstTxid == a.LastTxid+1), Problem: "it starts elsewhere"}
+		return failover.ReplayConfirmed{Term: a.Term, Outcome: doneIf(p.firstTxid == a.End.LastTxid+1 && !p.skipsEdits), Problem: "it starts elsewhere"}
 	})
 }
 

@@ -176,6 +176,27 @@ func TestKilledDaemonContinuesItsTerm(t *testing.T) {
 	})
 }
 
+func TestRestartedDaemonStillConfirmsTheReplay(t *testing.T) {
+	for name, moment := range map[string]func(*failover.Tenure) bool{
+		"during the promotion": func(tenure *failover.Tenure) bool { return tenure.Promoting },
+		"after it":             func(tenure *failover.Tenure) bool { return !tenure.Promoting },
+	} {
+		t.Run(name, func(t *testing.T) {
+			play(t, fileLayouts, nil, func(c *cluster) {
+				promoted := c.second.process
+				promoted.skipsEdits = true
+				c.second.takeOver()
+				c.await("the promotion to begin", time.Second, func() bool { return c.journal.recoverer == promoted })
+				for !moment(c.second.guard.tenure) {
+					c.wait(guardLatency / 2)
+				}
+				c.second.killDaemon(10 * ms)
+				c.await("the NameNode to be killed", time.Second, func() bool { return promoted.dead })
+			})
+		})
+	}
+}
+
 func TestStoppedDaemonIsReplacedInsideTheLease(t *testing.T) {
 	play(t, allLayouts, nil, func(c *cluster) {
 		c.first.daemon.stop(forever)

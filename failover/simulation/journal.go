@@ -11,6 +11,7 @@ type journal struct {
 	recoverer *process
 	torn      bool // The last flush needs a repair before a NameNode reads it.
 	damaged   bool
+	nfs3      bool // There a writer that may wake is cut off, which is a repair too.
 }
 
 // writing reports that the NameNode could acknowledge a write now. A hung mount

@@ -28,6 +28,7 @@ type process struct {
 	txid       int64
 	firstTxid  int64
 	superseded bool
+	skipsEdits bool // Its replay will be found short.
 
 	promotionSent string // The term of the last transitionToActive that left a daemon.
 	// forfeit: a daemon died between arming the guard and sending that call. Its successor

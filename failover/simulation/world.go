@@ -51,7 +51,8 @@ func (v *Violation) Error() string {
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
-	return &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, replies: map[uint64]failover.Reason{}}
+	return &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace,
+		replies: map[uint64]failover.Reason{}, journal: journal{nfs3: seed%2 == 0}}
 }
 
 func (w *world) violate(safety bool, format string, args ...any) {

@@ -151,13 +151,13 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 		return result
 	}
 	request := sharededits.Request{
-		Applied: f.txid, Epoch: int64(a.Epoch), Settle: a.Settle,
+		Applied: f.txid, Epoch: int64(a.Epoch), Settle: a.Settle, WriterMayWake: a.WriterMayWake,
 		Identity: *f.identity,
 		StillMine: func() error {
 			if !a.MayRepair {
 				return errRepairNotAllowed
 			}
-			return errors.Join(ctx.Err(), w.d.slots.stillHighest(a.Epoch))
+			return errors.Join(ctx.Err(), w.d.slots.stillHighest(a.Epoch, a.AssumedFenced))
 		},
 	}
 	prepared, err := onWorker(ctx, w, func() (sharededits.Prepared, error) { return w.follower.Prepare(request) })
@@ -170,13 +170,16 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 	case err != nil:
 		result.Blocker = reasonOf(err)
 	default:
-		result.LastTxid, result.Blocker = prepared.LastTxID, <-storage
+		result.End = failover.LogEnd{LastTxid: prepared.LastTxID, Segment: prepared.Segment}
+		result.Blocker = <-storage
 	}
 	return result
 }
 
 func (w *editsWorker) confirm(ctx context.Context, a failover.ConfirmReplay) failover.ReplayConfirmed {
-	_, err := onWorker(ctx, w, func() (any, error) { return nil, w.follower.Confirm(a.LastTxid) })
+	_, err := onWorker(ctx, w, func() (any, error) {
+		return nil, w.follower.Confirm(sharededits.End{LastTxID: a.End.LastTxid, Segment: a.End.Segment})
+	})
 	nudge(w.wake) // Standbys are to hear of the new segment.
 	var problem *sharededits.Problem
 	switch {

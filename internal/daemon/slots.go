@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -84,10 +85,14 @@ func (w *slotWorker) sync(write *failover.Slot) (map[string]failover.SlotReading
 	return slots, err
 }
 
-// stillHighest fails once a later term may have begun.
-func (w *slotWorker) stillHighest(epoch uint64) error {
+// stillHighest fails once a later term may have begun. A slot that cannot be read may
+// hold one, unless the operator has vouched for its node.
+func (w *slotWorker) stillHighest(epoch uint64, assumedFenced []string) error {
 	slots, err := w.sync(nil)
 	for node, reading := range slots {
+		if reading.Problem != "" && !slices.Contains(assumedFenced, node) {
+			return fmt.Errorf("the slot of %s cannot be read: %s", node, reading.Problem)
+		}
 		if reading.Slot.Epoch > epoch {
 			return fmt.Errorf("%s has begun epoch %d", node, reading.Slot.Epoch)
 		}

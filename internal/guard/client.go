@@ -52,7 +52,7 @@ func Connect(opts Options) (*Client, error) {
 	if thisDaemon.guard == nil || thisDaemon.client != nil {
 		return nil, errNotSupervised
 	}
-	hello := <-thisDaemon.guard.in
+	hello := thisDaemon.hello
 	if hello.Op != opHello {
 		return nil, errors.New("the guard sent no greeting")
 	}
@@ -106,6 +106,15 @@ func (c *Client) Resume(seq uint64) {
 // Disarm lets go of the target. If it is suspended it stays so.
 func (c *Client) Disarm(seq uint64) {
 	c.requests.put(request{seq: seq, answered: true, Op: opDisarm})
+}
+
+// Keep has the guard hold data for every later daemon, in place of what it held before.
+func (c *Client) Keep(data []byte) error {
+	if len(data) > MaxKept {
+		return fmt.Errorf("%d bytes are more than the guard keeps, which is %d", len(data), MaxKept)
+	}
+	c.requests.put(request{message: message{Op: opKeep, Kept: slices.Clone(data)}})
+	return nil
 }
 
 func checkMemo(memo []byte) error {

@@ -71,11 +71,15 @@ func Supervise(daemon func() int) (int, error) {
 // thisDaemon joins Supervise to Connect, in the daemon.
 var thisDaemon struct {
 	guard  *link
+	hello  message
 	client *Client
 }
 
+// Kept returns what an earlier daemon of this guard last gave to [Client.Keep], or nil.
+func Kept() []byte { return thisDaemon.hello.Kept }
+
 func runDaemon(guard *link, daemon func() int) int {
-	thisDaemon.guard = guard
+	thisDaemon.guard, thisDaemon.hello = guard, <-guard.in
 	code := daemon()
 	if thisDaemon.client != nil {
 		guard = thisDaemon.client.stop()
@@ -88,7 +92,6 @@ func runDaemon(guard *link, daemon func() int) int {
 }
 
 // spawn runs this very binary again, even if an upgrade has replaced its file.
-// The greeting is in the socket before the child starts.
 func spawn(role string, greeting *message) (*exec.Cmd, *link, error) {
 	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -101,17 +104,14 @@ func spawn(role string, greeting *message) (*exec.Cmd, *link, error) {
 		return nil, nil, fmt.Errorf("starting the %s: %w", role, err)
 	}
 	if greeting != nil {
-		err = child.write(*greeting)
+		child.send(*greeting)
 	}
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NOTIFY_SOCKET=") })
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: os.Args, Env: append(env, roleVariable+"="+role),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs},
 	}
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
+	if err := cmd.Start(); err != nil {
 		child.close()
 		return nil, nil, fmt.Errorf("starting the %s: %w", role, err)
 	}

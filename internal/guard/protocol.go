@@ -8,8 +8,11 @@ import (
 	"zkfc/internal/process"
 )
 
-// MaxMemo is the size limit of a memo, in bytes.
-const MaxMemo = 4096
+// Size limits, in bytes.
+const (
+	MaxMemo = 4096
+	MaxKept = 16 << 20
+)
 
 // State is what the guard is doing.
 type State struct {
@@ -85,6 +88,7 @@ const (
 	opAlive
 	opReady
 	opStopping
+	opKeep
 	opGoodbye
 	// From the guard.
 	opHello
@@ -97,6 +101,7 @@ type message struct {
 	Op      op
 	State   State            `json:",omitzero"` // In opArm, Suspended asks for the target to be stopped.
 	Memo    []byte           `json:",omitzero"`
+	Kept    []byte           `json:",omitzero"` // In opKeep and opHello.
 	Silence time.Duration    `json:",omitzero"` // How long the daemon may go without opAlive.
 	Kind    Kind             `json:",omitzero"`
 	Subject process.Identity `json:",omitzero"` // The target in a report, the guard in opHello.

@@ -52,6 +52,7 @@ type supervisor struct {
 	backoff  time.Duration
 	restarts int
 	cause    string
+	kept     []byte
 	stop     os.Signal // The request to stop, once there has been one.
 	lastTry  bool      // The daemon was restarted only to hand over.
 	notices  chan string
@@ -117,7 +118,7 @@ func (s *supervisor) step(signals <-chan os.Signal) {
 }
 
 func (s *supervisor) start() error {
-	cmd, link, err := spawn(roleDaemon, &message{Op: opHello, Subject: s.self, Hello: &Inheritance{
+	cmd, link, err := spawn(roleDaemon, &message{Op: opHello, Subject: s.self, Kept: s.kept, Hello: &Inheritance{
 		State: s.keeper.state, Memo: s.keeper.memo, Restarts: s.restarts, Cause: s.cause,
 	}})
 	if err != nil {
@@ -152,6 +153,8 @@ func (s *supervisor) serve(request message) {
 	case opReady:
 		s.notify(systemd.SdNotifyReady)
 		s.noteLooping()
+	case opKeep:
+		s.kept = request.Kept
 	case opStopping:
 		s.notify(systemd.SdNotifyStopping)
 	}

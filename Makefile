@@ -38,10 +38,10 @@ test-integration: build
 
 ON_REAL_SERVERS = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build integration' .)))
 
-test-versions: setup
+test-versions:
 	@for version in $(HADOOP_VERSIONS); do \
 		echo "== Hadoop $$version"; \
-		ZKFC_HADOOP=$$version $(MAKE) --no-print-directory test-integration PACKAGES='$(ON_REAL_SERVERS)' || exit; \
+		ZKFC_HADOOP=$$version $(MAKE) --no-print-directory test PACKAGES='$(ON_REAL_SERVERS)' || exit; \
 	done
 
 lint:

@@ -1,7 +1,6 @@
 package hadoop
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,17 +13,12 @@ import (
 // classArchive returns an AppCDS archive of the classes that Hadoop's programs
 // load, which spares each JVM parsing and verifying them. It holds for one JDK.
 func (d *Dist) classArchive() (string, error) {
-	modules, err := os.Stat(filepath.Join(d.JavaHome, "lib", "modules"))
-	if err != nil {
-		return "", fmt.Errorf("%s is not the JDK 17 that Hadoop %s needs: %w", d.JavaHome, d.Version, err)
-	}
-	jdk := sha256.Sum256(fmt.Append(nil, d.JavaHome, modules.Size(), modules.ModTime().Unix()))
-	dir, err := Cached(filepath.Join(filepath.Base(d.Dir), fmt.Sprintf("archive-%.8x", jdk)), d.buildArchive)
+	dir, err := Cached(filepath.Join(filepath.Base(d.Dir), "archive-"+d.jdk.key()), d.buildArchive)
 	return filepath.Join(dir, "classes.jsa"), err
 }
 
 func (d *Dist) buildArchive(dir string) error {
-	fmt.Fprintf(os.Stderr, "lab: archiving the classes of Hadoop %s\n", d.Version)
+	fmt.Fprintf(os.Stderr, "lab: archiving the classes of Hadoop %s for the JDK in %s\n", d.Version, d.JavaHome)
 	if err := d.rehearse(dir); err != nil {
 		return err
 	}

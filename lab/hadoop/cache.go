@@ -8,6 +8,9 @@ import (
 	"syscall"
 )
 
+// completeMarker is the file that a directory of the cache gets once it is built.
+const completeMarker = ".complete"
+
 // CacheDir is where downloads and built artefacts are kept: $ZKFC_CACHE, or
 // ~/.cache/zkfc.
 func CacheDir() (string, error) {
@@ -38,7 +41,7 @@ func Cached(name string, build func(dir string) error) (string, error) {
 		return "", fmt.Errorf("locking %s: %w", lock.Name(), err)
 	}
 	// Built in place and marked, not renamed: some artefacts record their path.
-	marker := filepath.Join(dir, ".complete")
+	marker := filepath.Join(dir, completeMarker)
 	if _, err := os.Stat(marker); err == nil {
 		return dir, nil
 	}

@@ -37,17 +37,18 @@ type Dist struct {
 	JVMFlags  []string // Given to every JVM, after the lab's own.
 	StockJVM  bool     // Keeps the JVM's own choice of compilers, collector and heap.
 
+	jdk     jdk
 	archive string // Of parsed classes; empty on JDK 8.
 }
 
 // Fetch returns a release, downloading it on first use. An empty version means
 // $ZKFC_HADOOP, or else DefaultVersion.
 func Fetch(version string) (*Dist, error) {
-	version = cmp.Or(version, os.Getenv("ZKFC_HADOOP"), DefaultVersion)
-	if !versionPattern.MatchString(version) {
-		return nil, fmt.Errorf("%q is not a Hadoop version such as %s", version, DefaultVersion)
+	version, err := chooseVersion(version)
+	if err != nil {
+		return nil, err
 	}
-	javaHome, err := findJDK(version)
+	java, err := findJDK(version)
 	if err != nil {
 		return nil, err
 	}
@@ -59,13 +60,21 @@ func Fetch(version string) (*Dist, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Dist{Version: version, Dir: dir, JavaHome: javaHome, Classpath: append(jars, filepath.Join(dir, "resources"))}
-	if !needsJava8(version) {
+	d := &Dist{Version: version, Dir: dir, JavaHome: java.home, jdk: java, Classpath: append(jars, filepath.Join(dir, "resources"))}
+	if java.release > 8 {
 		if d.archive, err = d.classArchive(); err != nil {
 			return nil, err
 		}
 	}
 	return d, nil
+}
+
+func chooseVersion(version string) (string, error) {
+	version = cmp.Or(version, os.Getenv("ZKFC_HADOOP"), DefaultVersion)
+	if !versionPattern.MatchString(version) {
+		return "", fmt.Errorf("%q is not a Hadoop version such as %s", version, DefaultVersion)
+	}
+	return version, nil
 }
 
 func download(version, dir string) error {
@@ -88,36 +97,6 @@ func download(version, dir string) error {
 	mvn := exec.Command("mvn", "-B", "-q", "dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=lib")
 	mvn.Dir = dir
 	return Run(mvn)
-}
-
-func needsJava8(version string) bool { return strings.HasPrefix(version, "2.") }
-
-func findJDK(version string) (string, error) {
-	if needsJava8(version) {
-		return findJDK8()
-	}
-	if home := os.Getenv("JAVA_HOME"); home != "" {
-		return home, nil
-	}
-	javac, err := exec.LookPath("javac")
-	if err != nil {
-		return "", fmt.Errorf("the lab needs JDK 17 (run scripts/setup): %w", err)
-	}
-	javac, err = filepath.EvalSymlinks(javac)
-	return filepath.Dir(filepath.Dir(javac)), err
-}
-
-func findJDK8() (string, error) {
-	if home := os.Getenv("ZKFC_JAVA8_HOME"); home != "" {
-		return home, nil
-	}
-	dir, err := Cached("jdk8", func(dir string) error {
-		return Run(exec.Command("micromamba", "create", "-y", "-q", "-p", filepath.Join(dir, "env"), "-c", "conda-forge", "openjdk=8"))
-	})
-	if err != nil {
-		return "", fmt.Errorf("this Hadoop needs JDK 8: set ZKFC_JAVA8_HOME, or install micromamba: %w", err)
-	}
-	return filepath.Join(dir, "env"), nil
 }
 
 // IsVersion2 reports that $ZKFC_HADOOP asks for Hadoop 2, which lacks some of what the tests try.

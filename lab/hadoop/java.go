@@ -46,9 +46,9 @@ func (d *Dist) WithFlags(flags ...string) *Dist {
 }
 
 // Compile builds one Java source file, whose public class is called class, once
-// for each text. It returns a copy of d that can run it.
+// for each text and JDK. It returns a copy of d that can run it.
 func (d *Dist) Compile(class, source string) (*Dist, error) {
-	name := fmt.Sprintf("java/%s-%s-%.8x", class, d.Version, sha256.Sum256([]byte(source)))
+	name := fmt.Sprintf("java/%s-%s-%s-%.8x", class, d.Version, d.jdk.key(), sha256.Sum256([]byte(source)))
 	dir, err := Cached(name, func(dir string) error {
 		file := filepath.Join(dir, class+".java")
 		if err := os.WriteFile(file, []byte(source), 0o644); err != nil {

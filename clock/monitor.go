@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"zkfc/internal/hostport"
+	"zkfc/internal/kept"
 )
 
 const (
@@ -60,7 +61,10 @@ func NewMonitor(cfg Config) (*Monitor, error) {
 	}
 	interval := namedInterval
 	if len(addresses) == 0 {
-		addresses, interval = Discover(cmp.Or(cfg.Root, "/")), discoveredInterval
+		interval = discoveredInterval
+		addresses, _ = kept.FromDisk("discovery", "the host's NTP configuration", func() ([]string, error) {
+			return Discover(cmp.Or(cfg.Root, "/")), nil
+		})
 	}
 	m := &Monitor{interval: cmp.Or(cfg.Interval, interval), dial: cfg.Dial, read: readClocks, poke: make(chan struct{}, 1)}
 	if m.dial == nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"zkfc/internal/kept"
 	"zkfc/internal/process"
 )
 
@@ -31,7 +32,7 @@ type DNSConfig struct {
 }
 
 // finding is a definite outcome for one name. The zero value means none yet.
-type finding struct{ code, detail string }
+type finding struct{ Code, Detail string }
 
 // name is the record of one host name.
 type name struct {
@@ -43,6 +44,7 @@ type name struct {
 type dnsCheck struct {
 	cfg      DNSConfig
 	resolver *Resolver
+	findings kept.Map[finding] // By place in names, since each place is examined in its own way.
 
 	mu      sync.Mutex // Guards the fields below.
 	names   []name     // Self, then the JournalNodes, then the peers.
@@ -54,12 +56,15 @@ func newDNSCheck(cfg DNSConfig, resolver *Resolver) (*dnsCheck, error) {
 		return nil, errors.New("the DNS check of ha.promotion.checks needs this node's host name")
 	}
 	cfg.Interval = cmp.Or(cfg.Interval, dnsInterval)
-	c := &dnsCheck{cfg: cfg, resolver: resolver}
-	for _, host := range c.hosts() {
-		c.names = append(c.names, name{host: host})
+	c := &dnsCheck{cfg: cfg, resolver: resolver, findings: kept.Map[finding]{Topic: "DNS check"}}
+	for i, host := range c.hosts() {
+		last, _ := c.findings.Get(findingKey(i, host))
+		c.names = append(c.names, name{host: host, last: last})
 	}
 	return c, nil
 }
+
+func findingKey(i int, host string) string { return fmt.Sprint(i, " ", host) }
 
 func (c *dnsCheck) hosts() []string {
 	return slices.Concat([]string{c.cfg.Self}, c.cfg.JournalNodes, c.cfg.Peers)
@@ -116,8 +121,9 @@ func (c *dnsCheck) refresh(ctx context.Context, i int) bool {
 	defer c.mu.Unlock()
 	if n.silence = silence; silence == nil {
 		n.last = found
+		c.findings.Put(findingKey(i, n.host), found)
 	}
-	return n.last.code == CodeDNSOK
+	return n.last.Code == CodeDNSOK
 }
 
 // examine returns an error when it got no definite answer either way.
@@ -175,7 +181,7 @@ func (c *dnsCheck) result() Result {
 		if n.silence != nil {
 			result.Warnings = append(result.Warnings, n.silence.Error())
 		} else if i > 0 && n.broken() {
-			result.Warnings = append(result.Warnings, n.last.detail)
+			result.Warnings = append(result.Warnings, n.last.Detail)
 		}
 	}
 	for _, server := range c.servers {
@@ -186,30 +192,30 @@ func (c *dnsCheck) result() Result {
 	return result
 }
 
-func (n name) broken() bool { return n.last.code != "" && n.last.code != CodeDNSOK }
+func (n name) broken() bool { return n.last.Code != "" && n.last.Code != CodeDNSOK }
 
 func judgeNames(self name, journalNodes []name) (verdict Verdict, code, detail string) {
 	good, broken := 0, []string(nil)
 	for _, n := range journalNodes {
 		if n.broken() {
-			broken = append(broken, n.last.detail)
-		} else if n.last.code == CodeDNSOK {
+			broken = append(broken, n.last.Detail)
+		} else if n.last.Code == CodeDNSOK {
 			good++
 		}
 	}
 	const remedy = "; if this lasts, check ha.dns.servers or resolv.conf"
 	switch all := len(journalNodes); {
 	case self.broken():
-		return Fail, self.last.code, "this node's name: " + self.last.detail
+		return Fail, self.last.Code, "this node's name: " + self.last.Detail
 	case all > 0 && 2*len(broken) >= all:
 		return Fail, CodeDNSQuorum, fmt.Sprintf("%d of %d JournalNodes have broken names, which leaves no majority: %s", len(broken), all, broken[0])
-	case self.last.code == "":
+	case self.last.Code == "":
 		return Unknown, CodeDNSUnconfirmed, "no DNS server has yet answered for " + self.host + remedy
 	case all == 0:
-		return Pass, CodeDNSOK, self.last.detail
+		return Pass, CodeDNSOK, self.last.Detail
 	case 2*good <= all:
 		return Unknown, CodeDNSUnconfirmed, fmt.Sprintf("only %d of %d JournalNodes' names have resolved so far%s", good, all, remedy)
 	default:
-		return Pass, CodeDNSOK, fmt.Sprintf("%s, and %d of %d JournalNodes' names resolve", self.last.detail, good, all)
+		return Pass, CodeDNSOK, fmt.Sprintf("%s, and %d of %d JournalNodes' names resolve", self.last.Detail, good, all)
 	}
 }

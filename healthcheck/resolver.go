@@ -7,22 +7,17 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"sync"
+	"slices"
 	"time"
 
 	"zkfc/internal/hostport"
+	"zkfc/internal/kept"
 )
 
-const (
-	dnsPort = "53"
-	// redialLookup is how long a dial waits for DNS when it has earlier addresses to fall back on.
-	redialLookup = 100 * time.Millisecond
-	// maxRemembered is how many names' addresses are kept for that.
-	maxRemembered = 1024
-)
+const dnsPort = "53"
 
 // ErrNoSuchName is a definite denial, as opposed to servers that do not answer.
-var ErrNoSuchName = errors.New("no such name")
+var ErrNoSuchName = kept.ErrNoSuchName
 
 // ResolverConfig describes a Resolver.
 type ResolverConfig struct {
@@ -34,11 +29,9 @@ type ResolverConfig struct {
 // then in any other source that nsswitch.conf names. It reads those files afresh
 // each time, and does not wait out a dead server before asking the next.
 type Resolver struct {
-	servers []string
-	root    string
-
-	mu         sync.Mutex
-	remembered map[string][]netip.Addr // Guarded by mu.
+	servers    []string
+	root       string
+	remembered kept.Map[[]netip.Addr]
 }
 
 // NewResolver checks cfg. It reads and sends nothing.
@@ -47,11 +40,19 @@ func NewResolver(cfg ResolverConfig) (*Resolver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Resolver{servers: servers, root: cmp.Or(cfg.Root, "/"), remembered: map[string][]netip.Addr{}}, nil
+	return &Resolver{servers: servers, root: cmp.Or(cfg.Root, "/"), remembered: kept.Map[[]netip.Addr]{Topic: "address"}}, nil
 }
 
 // LookupHost returns the addresses of a name or IP literal, IPv4 first.
 func (r *Resolver) LookupHost(ctx context.Context, host string) ([]netip.Addr, error) {
+	addrs, err := r.find(ctx, host)
+	if _, notLiteral := netip.ParseAddr(host); err == nil && notLiteral != nil {
+		r.remembered.Put(host, slices.Clone(addrs))
+	}
+	return addrs, err
+}
+
+func (r *Resolver) find(ctx context.Context, host string) ([]netip.Addr, error) {
 	addrs := r.lookupLocally(host)
 	if len(addrs) > 0 {
 		return addrs, nil
@@ -62,12 +63,7 @@ func (r *Resolver) LookupHost(ctx context.Context, host string) ([]netip.Addr, e
 			return nil, fmt.Errorf("looking up %s: %w", host, err)
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.remembered[host] != nil || len(r.remembered) < maxRemembered {
-		r.remembered[host] = addrs
-	}
-	return append([]netip.Addr(nil), addrs...), nil
+	return addrs, nil
 }
 
 // lookupLocally answers for the names that need no DNS.
@@ -114,29 +110,10 @@ func (r *Resolver) DialContext(ctx context.Context, network, address string) (ne
 }
 
 func (r *Resolver) lookupOrRecall(ctx context.Context, host string) ([]netip.Addr, error) {
-	r.mu.Lock()
-	earlier := r.remembered[host]
-	r.mu.Unlock()
-	if earlier == nil {
-		return r.LookupHost(ctx, host)
+	addrs, err := r.remembered.Lookup(ctx, host, r.find)
+	// A name that has left the hosts file did not end the last daemon's connections, which this one must make anew.
+	if inherited, ok := r.remembered.Inherited(host); ok && errors.Is(err, ErrNoSuchName) {
+		return inherited, nil
 	}
-	// The lookup outlives the wait, so that a slow server's answer serves the next dial.
-	type answer struct {
-		addrs []netip.Addr
-		err   error
-	}
-	answers := make(chan answer, 1)
-	go func() {
-		addrs, err := r.LookupHost(context.WithoutCancel(ctx), host)
-		answers <- answer{addrs, err}
-	}()
-	select {
-	case a := <-answers:
-		if a.err == nil || errors.Is(a.err, ErrNoSuchName) {
-			return a.addrs, a.err
-		}
-	case <-time.After(redialLookup):
-	case <-ctx.Done():
-	}
-	return earlier, nil
+	return addrs, err
 }

@@ -14,6 +14,7 @@ import (
 	"zkfc/internal/doctor"
 	"zkfc/internal/guard"
 	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/kept"
 	"zkfc/internal/logging"
 	"zkfc/internal/prompt"
 	"zkfc/internal/version"
@@ -33,6 +34,7 @@ func runDaemon(options conf.Options) error {
 	go func() { <-signals; cancel() }()
 
 	debug.SetGCPercent(gcPercent)
+	inputs, unreadable := kept.Begin(guard.Kept())
 	local, err := loadLocal(options)
 	if err != nil {
 		return err
@@ -40,6 +42,9 @@ func runDaemon(options conf.Options) error {
 	log, flush := logging.New(os.Stderr, local.LogLevel, local.LogJSON)
 	defer flush()
 	log = log.With("node", local.Self.ID)
+	if unreadable != nil {
+		log.Warn("reading the settings from disk again", "code", "settings-not-kept", "error", unreadable)
+	}
 	controller, err := daemon.New(local, log)
 	if err != nil {
 		return err
@@ -49,6 +54,7 @@ func runDaemon(options conf.Options) error {
 	if err != nil {
 		return err
 	}
+	inputs.Started(context.Background(), guardClient.Keep, log) // A handover can outlast stop by long.
 	log.Info("starting", "version", version.Version, "nameservice", local.Nameservice.ID, "lease", local.Lease.Duration)
 	return controller.Run(stop, guardClient)
 }

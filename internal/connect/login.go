@@ -11,6 +11,7 @@ import (
 
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos"
+	"zkfc/internal/kept"
 	"zkfc/internal/settings"
 )
 
@@ -49,7 +50,8 @@ func (c *Connector) logInAsController(local *settings.Local) (err error) {
 		return err
 	}
 	principalOf := func(n *settings.Node) string {
-		return kerberos.ExpandHost(n.Principal, c.HostName(c.renewals.ctx, n.RPC.Host))
+		host, _ := kept.AtStart("principal's host", n.RPC.Host, func() (string, error) { return c.HostName(c.renewals.ctx, n.RPC.Host), nil })
+		return kerberos.ExpandHost(n.Principal, host)
 	}
 	if c.login, err = kerberos.FromKeytab(c.krb5, principalOf(local.Self), local.Keytab); err != nil {
 		return err

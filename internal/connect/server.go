@@ -2,11 +2,14 @@ package connect
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"net/netip"
 
 	"zkfc/internal/hadoop/acl"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos"
+	"zkfc/internal/kept"
 )
 
 // ServerOptions returns the authentication and ACLs of the controller's port.
@@ -67,13 +70,18 @@ func (c *Connector) policy(groups acl.GroupsFunc) (ipc.Authorizer, error) {
 	if err != nil {
 		return nil, err
 	}
+	addresses := kept.Map[[]netip.Addr]{Topic: "address in the policy"}
 	return acl.Policy(acl.PolicyOptions{
 		Key: acl.ZKFCKey,
 		Lookup: func(key string) (string, bool) {
 			v := config.Get(key)
 			return v.Text, v.IsSet
 		},
-		Groups:  groups,
-		Resolve: c.options.Resolver.LookupNetIP,
+		Groups: groups,
+		Resolve: func(ctx context.Context, network, host string) ([]netip.Addr, error) {
+			return addresses.Lookup(ctx, host, func(ctx context.Context, host string) ([]netip.Addr, error) {
+				return c.options.Resolver.LookupNetIP(ctx, network, host)
+			})
+		},
 	})
 }

@@ -29,7 +29,7 @@ func (d *Daemon) RepairBreadcrumb(ctx context.Context, by string) (string, error
 	if err != nil {
 		return "", err
 	}
-	nodes := &nodeInfos{d: d}
+	nodes := newNodeInfos(d)
 	crumb := nodes.examine(ctx, data)
 	if crumb.Problem == "" {
 		return fmt.Sprintf("The breadcrumb is sound and names %s; nothing was changed.", crumb.Node), nil

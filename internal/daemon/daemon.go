@@ -18,7 +18,10 @@ import (
 	"zkfc/internal/connect"
 	"zkfc/internal/doctor"
 	"zkfc/internal/guard"
+	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/kept"
 	"zkfc/internal/settings"
+	"zkfc/internal/web"
 )
 
 // Errors that have exit codes of their own.
@@ -38,6 +41,8 @@ type Daemon struct {
 	connector *connect.Connector
 	gate      *healthcheck.Gate
 	guard     *guard.Client
+	rpc       ipc.ServerOptions
+	web       web.Protection
 
 	zk        *election
 	namenode  *localNameNode
@@ -58,7 +63,7 @@ type Daemon struct {
 
 // New checks everything that can be checked offline. It touches nothing.
 func New(local *settings.Local, log *slog.Logger) (*Daemon, error) {
-	host, err := os.Hostname()
+	host, err := kept.AtStart("host", "name", os.Hostname)
 	if err != nil {
 		return nil, fmt.Errorf("reading the host name: %w", err)
 	}
@@ -99,6 +104,12 @@ func (d *Daemon) assemble() (err error) {
 		}
 		d.peers[node.ID] = p
 		d.config.Peers = append(d.config.Peers, failover.Peer{Node: node.ID, RealFencer: p.fencer.HasReal(), NoOpFencer: p.fencer.HasNoOp()})
+	}
+	if d.rpc, err = d.connector.ServerOptions(); err != nil {
+		return err
+	}
+	if d.web, err = web.LoadProtection(d.local.WebConfigFile); err != nil {
+		return fmt.Errorf("ha.http.web-config-file: %w", err)
 	}
 	if d.gate, err = d.newGate(); err != nil {
 		return err

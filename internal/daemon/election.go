@@ -37,7 +37,7 @@ type election struct {
 
 func newElection(d *Daemon) (*election, error) {
 	config, err := d.connector.ZooKeeper(d.local.Self)
-	e := &election{d: d, config: config, dir: d.local.ZooKeeper.ElectionZnode, nodes: &nodeInfos{d: d}}
+	e := &election{d: d, config: config, dir: d.local.ZooKeeper.ElectionZnode, nodes: newNodeInfos(d)}
 	e.policy.d = d
 	e.view.Store(&failover.View{})
 	e.problem.Store(new(string))

@@ -6,11 +6,11 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"sync"
 	"sync/atomic"
 
 	"zkfc/healthcheck"
 	"zkfc/internal/connect"
+	"zkfc/internal/kept"
 	"zkfc/internal/settings"
 )
 
@@ -20,12 +20,14 @@ type network struct {
 	*healthcheck.Resolver
 	servers []string
 	self    *settings.Node
-	pinned  sync.Map // From host to netip.Addr.
+	pinned  kept.Map[netip.Addr] // By host.
 }
 
 func newNetwork(local *settings.Local) (*network, error) {
 	resolver, err := healthcheck.NewResolver(healthcheck.ResolverConfig{Servers: local.Gates.DNSServers})
-	return &network{Resolver: resolver, servers: local.Gates.DNSServers, self: local.Self}, err
+	return &network{
+		Resolver: resolver, servers: local.Gates.DNSServers, self: local.Self, pinned: kept.Map[netip.Addr]{Topic: "own address"},
+	}, err
 }
 
 func (n *network) options(log *slog.Logger) connect.Options {
@@ -41,14 +43,14 @@ func (n *network) options(log *slog.Logger) connect.Options {
 
 // ownAddress returns the address that one of this node's names first had.
 func (n *network) ownAddress(ctx context.Context, host string) (netip.Addr, error) {
-	if address, ok := n.pinned.Load(host); ok {
-		return address.(netip.Addr), nil
+	if address, ok := n.pinned.Get(host); ok {
+		return address, nil
 	}
 	addresses, err := n.LookupHost(ctx, host)
 	if err != nil {
 		return netip.Addr{}, fmt.Errorf("resolving this node's name %s: %w", host, err)
 	}
-	n.pinned.Store(host, addresses[0])
+	n.pinned.Put(host, addresses[0])
 	return addresses[0], nil
 }
 

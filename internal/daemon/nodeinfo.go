@@ -11,6 +11,7 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/hadoop/ha"
+	"zkfc/internal/kept"
 	"zkfc/internal/settings"
 )
 
@@ -24,6 +25,9 @@ const (
 type nodeInfos struct {
 	d *Daemon
 
+	ownHosts  kept.Map[string]
+	sameHosts kept.Map[bool]
+
 	once     sync.Once
 	ownBytes []byte
 
@@ -33,24 +37,38 @@ type nodeInfos struct {
 	verdict    failover.NodeInfo
 }
 
+func newNodeInfos(d *Daemon) *nodeInfos {
+	return &nodeInfos{d: d, ownHosts: kept.Map[string]{Topic: "host in the lock"}, sameHosts: kept.Map[bool]{Topic: "same host"}}
+}
+
 // own returns the very bytes that Apache's controller would write on this node.
 func (n *nodeInfos) own(ctx context.Context) []byte {
 	n.once.Do(func() {
 		self := n.d.local.Self
-		host := self.Service.Host
-		// Java names a literal address by reverse lookup. A name that only ha.dns.servers knows would mean nothing to it.
-		if ip, err := netip.ParseAddr(host); err == nil && len(n.d.network.servers) == 0 {
-			ctx, cancel := context.WithTimeout(ctx, nameLookupTimeout)
-			defer cancel()
-			if name, err := n.d.network.LookupAddr(ctx, ip); err == nil && n.sameHost(ctx, name, host) {
-				host = name
-			}
+		host, known := n.ownHosts.Get(self.Service.Host)
+		if !known {
+			host = n.javaName(ctx, self.Service.Host)
+			n.ownHosts.Put(self.Service.Host, host)
 		}
 		n.ownBytes = ha.ActiveNodeInfo{
 			NameserviceID: self.Nameservice.ID, NameNodeID: self.ID, Hostname: host, Port: self.Service.Port, ZKFCPort: self.ZKFC.Port,
 		}.Marshal()
 	})
 	return n.ownBytes
+}
+
+// javaName names a literal address by reverse lookup. A name that only ha.dns.servers knows would mean nothing to Java.
+func (n *nodeInfos) javaName(ctx context.Context, host string) string {
+	ip, err := netip.ParseAddr(host)
+	if err != nil || len(n.d.network.servers) > 0 {
+		return host
+	}
+	ctx, cancel := context.WithTimeout(ctx, nameLookupTimeout)
+	defer cancel()
+	if name, err := n.d.network.LookupAddr(ctx, ip); err == nil && n.sameHost(ctx, name, host) {
+		return name
+	}
+	return host
 }
 
 func (n *nodeInfos) parse(data []byte) (ha.ActiveNodeInfo, *settings.Node, string) {
@@ -103,7 +121,13 @@ func (n *nodeInfos) sameHost(ctx context.Context, a, b string) bool {
 	if strings.EqualFold(a, b) {
 		return true
 	}
-	first, _ := n.d.network.LookupHost(ctx, a) // A name that does not resolve matches nothing.
-	second, _ := n.d.network.LookupHost(ctx, b)
-	return slices.ContainsFunc(first, func(ip netip.Addr) bool { return slices.Contains(second, ip) })
+	same, _ := n.sameHosts.Lookup(ctx, a+" "+b, func(ctx context.Context, _ string) (bool, error) {
+		first, err := n.d.network.LookupHost(ctx, a)
+		if err != nil {
+			return false, err // A name that does not resolve matches nothing.
+		}
+		second, err := n.d.network.LookupHost(ctx, b)
+		return slices.ContainsFunc(first, func(ip netip.Addr) bool { return slices.Contains(second, ip) }), err
+	})
+	return same
 }

@@ -16,14 +16,7 @@ import (
 
 // serve claims this NameNode and opens the RPC and HTTP ports. The returned function closes them.
 func (d *Daemon) serve(ctx, stop context.Context) (func(), error) {
-	options, err := d.connector.ServerOptions()
-	if err != nil {
-		return nil, err
-	}
-	if err := web.Validate(d.local.WebConfigFile); err != nil {
-		return nil, fmt.Errorf("ha.http.web-config-file: %w", err)
-	}
-	server := ipc.NewServer(options)
+	server := ipc.NewServer(d.rpc)
 	ha.RegisterZKFC(server, d)
 	control.Register(server, d)
 	closeServers := func() {
@@ -91,7 +84,7 @@ func (d *Daemon) listen(ctx context.Context, server *ipc.Server) (err error) {
 	context.AfterFunc(ctx, closeAll)
 	d.log.Info("listening", "rpc", opened[1].Addr(), "http", opened[2].Addr())
 	go func() { d.serverEnded(ctx, "RPC", server.Serve(opened[1])) }()
-	go func() { d.serverEnded(ctx, "HTTP", web.Serve(ctx, opened[2], d, d.local.WebConfigFile, d.log)) }()
+	go func() { d.serverEnded(ctx, "HTTP", web.Serve(ctx, opened[2], d, d.web, d.log)) }()
 	return nil
 }
 

@@ -8,8 +8,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+
+	"zkfc/internal/kept"
 )
 
 // MaxFileBytes is many times the size of a bundle of all public authorities.
@@ -74,12 +74,7 @@ func (s Store) Trusted() (*x509.CertPool, error) {
 }
 
 func (s Store) read() (*content, error) {
-	file, err := os.Open(s.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	data, err := kept.ReadFile(s.Path, MaxFileBytes+1)
 	switch {
 	case err != nil:
 		return nil, err

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"zkfc/internal/kept"
 )
 
 // ErrIdentity marks a failure to tell which NameNode is the local one.
@@ -74,6 +76,18 @@ func (c *Cluster) identify(ctx context.Context, resolve Resolver) (*Node, error)
 	case nodeID != "" && (nameserviceID != "" || len(c.NameserviceIDs) == 1):
 		return candidates[0], nil
 	}
+	// The candidates are in the name, so that the answer is never used for other settings.
+	i, err := kept.AtStart("local NameNode", describe(candidates), func() (int, error) {
+		n, err := c.onlyLocal(ctx, resolve, candidates, slips)
+		return slices.Index(candidates, n), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return candidates[i], nil
+}
+
+func (c *Cluster) onlyLocal(ctx context.Context, resolve Resolver, candidates []*Node, slips error) (*Node, error) {
 	local, lookups := localNodes(ctx, resolve, candidates)
 	remedy := "set " + keyNodeID.Name
 	if len(c.NameserviceIDs) > 1 {

@@ -31,17 +31,12 @@ type Source interface {
 	History() []control.Entry // Oldest first.
 }
 
-// Validate checks an exporter-toolkit web configuration file and the certificates
-// that it names. The empty name, plain HTTP for all, is valid.
-func Validate(webConfigFile string) error {
-	if err := toolkit.Validate(webConfigFile); err != nil {
-		return fmt.Errorf("web configuration %s: %w", webConfigFile, err)
-	}
-	return nil
-}
-
 // Serve answers on listener until ctx ends, and then returns nil. It closes the listener.
-func Serve(ctx context.Context, listener net.Listener, source Source, webConfigFile string, logger *slog.Logger) error {
+func Serve(ctx context.Context, listener net.Listener, source Source, protection Protection, logger *slog.Logger) error {
+	defer listener.Close()
+	if protection.await(ctx, logger); ctx.Err() != nil {
+		return nil
+	}
 	server := &http.Server{
 		Handler:        newHandler(source),
 		MaxHeaderBytes: maxHeaderBytes,
@@ -49,12 +44,11 @@ func Serve(ctx context.Context, listener net.Listener, source Source, webConfigF
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
 	}
-	defer listener.Close()
 	defer server.Close()
 	// Nothing here changes state, so no request is worth delaying an exit for.
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 
-	flags := &toolkit.FlagConfig{WebConfigFile: &webConfigFile}
+	flags := &toolkit.FlagConfig{WebConfigFile: &protection.file}
 	err := toolkit.Serve(netutil.LimitListener(listener, maxConnections), server, flags, logger)
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil

@@ -134,14 +134,12 @@ func securedConfig(t *testing.T) (path string, roots *x509.CertPool) {
 
 func TestServeWithTLSAndPassword(t *testing.T) {
 	config, roots := securedConfig(t)
-	if err := Validate(config); err != nil {
-		t.Fatal(err)
-	}
+	protection := must(LoadProtection(config))
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error, 1)
 	go func() {
-		done <- Serve(ctx, listener, fixed{status: fullStatus()}, config, slog.New(slog.DiscardHandler))
+		done <- Serve(ctx, listener, fixed{status: fullStatus()}, protection, slog.New(slog.DiscardHandler))
 	}()
 
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
@@ -163,7 +161,7 @@ func TestServeWithTLSAndPassword(t *testing.T) {
 }
 
 func TestBadWebConfig(t *testing.T) {
-	if err := Validate(""); err != nil {
+	if _, err := LoadProtection(""); err != nil {
 		t.Errorf("no file: %v", err)
 	}
 	dir := t.TempDir()
@@ -172,11 +170,37 @@ func TestBadWebConfig(t *testing.T) {
 		"basic_users":  writeFile(t, filepath.Join(dir, "key.yml"), []byte("basic_users: {}")),
 		"gone.pem":     writeFile(t, filepath.Join(dir, "cert.yml"), []byte("tls_server_config: {cert_file: gone.pem, key_file: gone.pem}")),
 	} {
-		if err := Validate(path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), cause) {
-			t.Errorf("Validate gives %v; want %s and %q named", err, path, cause)
+		if _, err := LoadProtection(path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), cause) {
+			t.Errorf("LoadProtection gives %v; want %s and %q named", err, path, cause)
 		}
-		if Serve(t.Context(), must(net.Listen("tcp", "127.0.0.1:0")), fixed{}, path, slog.New(slog.DiscardHandler)) == nil {
-			t.Errorf("Serve accepts %s", path)
-		}
+	}
+}
+
+// logged is a log whose lines can be waited for.
+type logged chan string
+
+func (l logged) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
+}
+
+func TestServeWaitsOutAFileThatIsBeingEdited(t *testing.T) {
+	for name, meanwhile := range map[string]string{"empty": "", "cut short": "tls_server_config: {cert_f"} {
+		t.Run(name, func(t *testing.T) {
+			config, roots := securedConfig(t)
+			protection, whole := must(LoadProtection(config)), must(os.ReadFile(config))
+			writeFile(t, config, []byte(meanwhile))
+			listener, log := must(net.Listen("tcp", "127.0.0.1:0")), make(logged, 16)
+			go Serve(t.Context(), listener, fixed{status: fullStatus()}, protection, slog.New(slog.NewTextHandler(log, nil))) //nolint:errcheck // The request shows whether it serves.
+			if line := <-log; !strings.Contains(line, "is mended") {
+				t.Fatalf("it did not wait: %s", line)
+			}
+			writeFile(t, config, whole)
+			client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+			response := must(client.Get("https://alice:secret@" + listener.Addr().String() + "/status"))
+			if response.Body.Close(); response.StatusCode != http.StatusOK {
+				t.Errorf("the mended file gives %s", response.Status)
+			}
+		})
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"zkfc/internal/kept"
 )
 
 // Sources of values that no file holds.
@@ -196,7 +198,7 @@ func (c *Config) readOptional(name string) error {
 		}
 		name = filepath.Join(c.dir, name)
 	}
-	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+	if _, err := kept.Stat(name); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return c.read(name)

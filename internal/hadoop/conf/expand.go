@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/user"
 	"strings"
+
+	"zkfc/internal/kept"
 )
 
 const (
@@ -53,11 +55,11 @@ func (c *Config) jvmProperty(name string) (string, bool) {
 	}
 	switch name {
 	case "user.dir":
-		dir, err := os.Getwd()
+		dir, err := kept.AtStart("process", "directory", os.Getwd)
 		return dir, err == nil
 	case "user.name", "user.home":
 		// Without cgo this asks /etc/passwd and then $USER and $HOME.
-		u, err := user.Current()
+		u, err := kept.AtStart("process", "user", user.Current)
 		if err != nil {
 			return "?", true // What the JVM says of a user without a name.
 		}

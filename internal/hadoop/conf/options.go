@@ -2,9 +2,10 @@ package conf
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
+
+	"zkfc/internal/kept"
 )
 
 // Options says where the configuration is and what overrides it.
@@ -69,16 +70,16 @@ func findDir(dir string, lookupEnv func(string) (string, bool)) (string, error) 
 		if home == "" {
 			return "", nil
 		}
-		if _, err := os.Stat(filepath.Join(home, "conf", "hadoop-env.sh")); err == nil {
+		if _, err := kept.Stat(filepath.Join(home, "conf", "hadoop-env.sh")); err == nil {
 			return filepath.Join(home, "conf"), nil
 		}
 		return filepath.Join(home, "etc", "hadoop"), nil
 	}
-	info, err := os.Stat(dir)
+	isDir, err := kept.Stat(dir)
 	if err != nil {
 		return "", fmt.Errorf("the configuration directory named by %s: %w", origin, err)
 	}
-	if !info.IsDir() {
+	if !isDir {
 		return "", fmt.Errorf("%s names %s, which is not a directory; a single file goes after -conf", origin, dir)
 	}
 	return dir, nil

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"zkfc/internal/kept"
 )
 
 // Limits on one file together with all that it includes.
@@ -33,12 +35,7 @@ type reader struct {
 }
 
 func (r *reader) readFile(path string, includeDepth int) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, int64(MaxFileSize-r.size+1)))
+	data, err := kept.ReadFile(path, MaxFileSize-r.size+1)
 	if err != nil {
 		return err
 	}
@@ -185,7 +182,7 @@ func (d *document) include(href string) error {
 		}
 	}
 	for _, candidate := range candidates {
-		if _, err := os.Stat(candidate); !errors.Is(err, os.ErrNotExist) {
+		if _, err := kept.Stat(candidate); !errors.Is(err, os.ErrNotExist) {
 			return d.readFile(candidate, d.includeDepth+1)
 		}
 	}

@@ -5,14 +5,13 @@ package credentials
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/kept"
 )
 
 // MaxFileSize bounds a credential store, a password file and an @file.
@@ -112,12 +111,7 @@ func Indirect(v conf.Value) (conf.Value, error) {
 }
 
 func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1))
+	data, err := kept.ReadFile(path, MaxFileSize+1)
 	if err == nil && len(data) > MaxFileSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", path, MaxFileSize)
 	}

@@ -2,7 +2,6 @@ package kerberos
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -19,13 +18,9 @@ func survive(err *error, what string) {
 	}
 }
 
-// readKeytab returns the keys of one principal, and fails if there are none.
-func readKeytab(path string, owner principal) (keys *keytab.Keytab, err error) {
+// parseKeytab returns the keys of one principal, and fails if there are none.
+func parseKeytab(data []byte, path string, owner principal) (keys *keytab.Keytab, err error) {
 	defer survive(&err, "keytab "+path)
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the keytab: %w", err)
-	}
 	all := keytab.New()
 	if all.Unmarshal(data) != nil { // The library's error can quote the keys.
 		return nil, fmt.Errorf("%s is not a keytab, or is damaged", path)

@@ -10,12 +10,13 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/jcmturner/gokrb5/v8/client"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/messages"
+
+	"zkfc/internal/kept"
 )
 
 // Login is one principal's credentials. It is safe for concurrent use.
@@ -24,15 +25,26 @@ type Login struct {
 	self       principal
 	keytabPath string // Either this,
 	cachePath  string // or this.
-	lastKeys   atomic.Pointer[keytab.Keytab]
 	wake       chan struct{}
+
+	keptTickets kept.Map[keptTicket] // By service.
+	hostNames   kept.Map[bool]       // The pairs that isNameOf has confirmed.
+
+	rereading sync.Mutex
+	lastKeys  *keytab.Keytab // Guarded by rereading.
 
 	mu    sync.Mutex
 	slots map[principal]*slot
 }
 
 func newLogin(config *Config, self principal) *Login {
-	return &Login{config: config, self: self, wake: make(chan struct{}, 1), slots: map[principal]*slot{self.tgs(): {}}}
+	l := &Login{
+		config: config, self: self, wake: make(chan struct{}, 1),
+		keptTickets: kept.Map[keptTicket]{Topic: "ticket of " + self.String()},
+		hostNames:   kept.Map[bool]{Topic: "confirmed name"},
+	}
+	l.slots = map[principal]*slot{self.tgs(): {ticket: l.inheritedTicket(self.tgs())}}
+	return l
 }
 
 func (p principal) tgs() principal { return ticketGranting(p.realm, p.realm) }
@@ -47,13 +59,12 @@ func FromKeytab(config *Config, name, path string) (*Login, error) {
 	if self.realm = cmp.Or(self.realm, config.DefaultRealm()); self.realm == "" {
 		return nil, fmt.Errorf("principal %s has no realm, and krb5.conf has no default_realm", name)
 	}
-	keys, err := readKeytab(path, self)
+	keys, err := startingKeys(path, self)
 	if err != nil {
 		return nil, err
 	}
 	l := newLogin(config, self)
-	l.keytabPath = path
-	l.lastKeys.Store(keys)
+	l.keytabPath, l.lastKeys = path, keys
 	return l, nil
 }
 
@@ -64,7 +75,16 @@ func FromTicketCache(config *Config, name string) (*Login, error) {
 	if err != nil {
 		return nil, err
 	}
-	self, tickets, err := readTicketCache(path)
+	var tickets map[principal]*ticket // A replacement has its predecessor's instead.
+	owner, err := kept.AtStart("owner of the ticket cache", path, func() (string, error) {
+		owner, found, err := readTicketCache(path)
+		tickets = found
+		return owner.String(), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	self, err := parsePrincipal(owner)
 	if err != nil {
 		return nil, err
 	}
@@ -72,21 +92,13 @@ func FromTicketCache(config *Config, name string) (*Login, error) {
 	l.cachePath = path
 	for service, t := range tickets {
 		l.slots[service] = &slot{ticket: t}
+		l.keepTicket(service, t)
 	}
 	return l, nil
 }
 
 // Principal is the login's full name.
 func (l *Login) Principal() string { return l.self.String() }
-
-// keys reads the keytab anew, since keys get rotated, and rides out a moment
-// when the file is being replaced.
-func (l *Login) keys() *keytab.Keytab {
-	if keys, err := readKeytab(l.keytabPath, l.self); err == nil {
-		l.lastKeys.Store(keys)
-	}
-	return l.lastKeys.Load()
-}
 
 // service completes a service's name with the realm of its host.
 func (l *Login) service(name string) (principal, error) {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"zkfc/internal/kept"
 )
 
 // MaxIncludeDepth bounds nested include and includedir lines, and so ends loops.
@@ -29,7 +31,7 @@ func (p profile) readFile(file string, depth int) error {
 	if depth > MaxIncludeDepth {
 		return fmt.Errorf("includes nest more than %d deep", MaxIncludeDepth)
 	}
-	text, err := os.ReadFile(file)
+	text, err := kept.FromDisk("file", file, func() ([]byte, error) { return os.ReadFile(file) })
 	if err != nil {
 		return err
 	}
@@ -73,22 +75,30 @@ func (p profile) readLine(line string, path []string, depth int) ([]string, erro
 	return path, nil
 }
 
-// readDirectory reads the files that MIT's library would, which leaves out
-// editors' and package managers' leftovers.
 func (p profile) readDirectory(dir string, depth int) error {
-	entries, err := os.ReadDir(dir)
+	names, err := kept.FromDisk("directory", dir, func() ([]string, error) { return includedFiles(dir) })
 	if err != nil {
 		return err
 	}
+	for _, name := range names {
+		if err := p.readFile(filepath.Join(dir, name), depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// includedFiles names the files that MIT's library would read, which leaves out
+// editors' and package managers' leftovers.
+func includedFiles(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 	for _, entry := range entries {
 		name := entry.Name()
 		wanted := strings.Trim(name, plain) == "" || strings.HasSuffix(name, ".conf") && name[0] != '.'
 		if wanted && !entry.IsDir() {
-			if err := p.readFile(filepath.Join(dir, name), depth); err != nil {
-				return err
-			}
+			names = append(names, name)
 		}
 	}
-	return nil
+	return names, err
 }

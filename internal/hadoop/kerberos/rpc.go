@@ -71,16 +71,18 @@ func (c clientAuth) trusted(ctx context.Context, server ipc.ServerName) (princip
 	return claimed, fmt.Errorf("the server is %s, but %s asks for %s", claimed, keyServerPrincipal, ExpandHost(wanted.String(), dialled))
 }
 
-// isNameOf asks DNS only when the names differ, so that the usual case rides
-// out a DNS outage.
+// isNameOf asks DNS only when the names differ, and only until it has said yes,
+// so that a DNS outage locks nobody out.
 func (c clientAuth) isNameOf(ctx context.Context, name, host string) bool {
 	same := func(other string) bool { return strings.EqualFold(name, strings.TrimSuffix(other, ".")) }
-	if same(host) {
+	pair := name + " " + host
+	if confirmed, _ := c.hostNames.Get(pair); confirmed || same(host) {
 		return true
 	}
 	addresses, _ := c.options.Resolver.LookupHost(ctx, host)
 	for _, address := range addresses {
 		if names, _ := c.options.Resolver.LookupAddr(ctx, address); len(names) > 0 && same(names[0]) {
+			c.hostNames.Put(pair, true)
 			return true
 		}
 	}

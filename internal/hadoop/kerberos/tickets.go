@@ -57,7 +57,7 @@ func (l *Login) slotLocked(service principal) (*slot, error) {
 		if len(l.slots) >= MaxServices {
 			return nil, fmt.Errorf("refusing to keep tickets for more than %d services", MaxServices)
 		}
-		l.slots[service] = &slot{}
+		l.slots[service] = &slot{ticket: l.inheritedTicket(service)}
 	}
 	return l.slots[service], nil
 }
@@ -110,6 +110,7 @@ func (l *Login) fetchLocked(service principal, s *slot) <-chan struct{} {
 				s.err = fmt.Errorf("getting a Kerberos ticket for %s as %s: %w", service, l.self, err)
 			} else {
 				s.ticket = t
+				l.keepTicket(service, t)
 			}
 			close(s.fetching)
 			s.fetching = nil

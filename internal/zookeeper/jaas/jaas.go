@@ -5,12 +5,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
-	"os"
 	"strings"
 
+	"zkfc/internal/kept"
 	"zkfc/internal/zookeeper"
 )
 
@@ -62,12 +61,7 @@ func Load(o Options) (Login, error) {
 }
 
 func read(path string) (map[string][]module, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	text, err := kept.ReadFile(path, MaxFileBytes+1)
 	if err != nil {
 		return nil, err
 	}

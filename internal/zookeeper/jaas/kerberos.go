@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"net"
 	"strings"
-	"sync"
 	"time"
 
 	"zkfc/internal/hadoop/kerberos"
+	"zkfc/internal/kept"
 	"zkfc/internal/zookeeper"
 )
 
@@ -20,7 +20,7 @@ const lookupLimit = 500 * time.Millisecond
 type kerberosLogin struct {
 	login     *kerberos.Login
 	options   Options
-	canonical sync.Map // The last canonical name found for each host.
+	canonical kept.Map[string] // The last canonical name found for each host.
 }
 
 func newKerberosLogin(module map[string]string, o Options) (Login, error) {
@@ -49,7 +49,7 @@ func newKerberosLogin(module map[string]string, o Options) (Login, error) {
 	}
 	_, clientRealm, _ := strings.Cut(login.Principal(), "@")
 	o.ServerRealm, o.ServiceName = cmp.Or(o.ServerRealm, clientRealm), cmp.Or(o.ServiceName, "zookeeper")
-	return &kerberosLogin{login: login, options: o}, nil
+	return &kerberosLogin{login: login, options: o, canonical: kept.Map[string]{Topic: "canonical name"}}, nil
 }
 
 func (k *kerberosLogin) Start(ctx context.Context, host string) (zookeeper.SASLExchange, error) {
@@ -89,13 +89,21 @@ func (k *kerberosLogin) canonicalName(ctx context.Context, host string) string {
 	if !k.options.Canonicalize {
 		return host
 	}
+	_, _ = k.canonical.Lookup(ctx, host, k.lookUpCanonical) // Even after a denial, the last name is the best guess.
+	name, _ := k.canonical.Get(host)
+	return cmp.Or(name, host)
+}
+
+func (k *kerberosLogin) lookUpCanonical(ctx context.Context, host string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
-	if addresses, err := k.options.Resolver.LookupHost(ctx, host); err == nil {
-		if names, _ := k.options.Resolver.LookupAddr(ctx, addresses[0]); len(names) > 0 {
-			k.canonical.Store(host, strings.TrimSuffix(names[0], "."))
-		}
+	addresses, err := k.options.Resolver.LookupHost(ctx, host)
+	if err != nil {
+		return "", err
 	}
-	name, _ := k.canonical.LoadOrStore(host, host)
-	return name.(string)
+	names, err := k.options.Resolver.LookupAddr(ctx, addresses[0])
+	if len(names) == 0 {
+		return "", cmp.Or(err, kept.ErrNoSuchName)
+	}
+	return strings.TrimSuffix(names[0], "."), nil
 }

@@ -4,6 +4,7 @@ package dropin
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -81,7 +82,7 @@ func replaceDaemons(t *testing.T, s *scenario.Scenario, active, standby *lab.Nod
 
 func TestAReplacementDaemonNeedsNeitherFilesNorDNS(t *testing.T) {
 	s := scenario.Start(t, lab.Options{
-		Kerberos: true, Isolated: true, HostNames: true, Conf: lab.Conf{"ha.lease.duration": restartLease.String()},
+		Kerberos: true, Isolated: true, HostNames: true, Conf: lab.Conf{"ha.lease.duration": fmt.Sprint(restartLease.Milliseconds())},
 	})
 	var root string
 	restartControllers(t, s.Active(), s.Active().Peer(), func() { root = giveControllersOwnFiles(t, s) })

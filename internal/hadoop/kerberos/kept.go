@@ -41,23 +41,23 @@ func (l *Login) keys() *keytab.Keytab {
 	return l.lastKeys
 }
 
-// keptTicket is a ticket in a form that survives JSON.
+// keptTicket is a ticket in a form that survives JSON, from which the library hides its keys.
 type keptTicket struct {
-	Encoded           []byte
-	Key               types.EncryptionKey
+	Encoded, Key      []byte
+	KeyType           int32
 	Obtained, Expires time.Time
 }
 
 func (l *Login) keepTicket(service principal, t *ticket) {
 	if encoded, err := t.Marshal(); err == nil {
-		l.keptTickets.Put(service.String(), keptTicket{encoded, t.key, t.obtained, t.expires})
+		l.keptTickets.Put(service.String(), keptTicket{encoded, t.key.KeyValue, t.key.KeyType, t.obtained, t.expires})
 	}
 }
 
 // inheritedTicket is nil if no earlier daemon had one.
 func (l *Login) inheritedTicket(service principal) *ticket {
 	k, ok := l.keptTickets.Inherited(service.String())
-	t := &ticket{key: k.Key, obtained: k.Obtained, expires: k.Expires}
+	t := &ticket{key: types.EncryptionKey{KeyType: k.KeyType, KeyValue: k.Key}, obtained: k.Obtained, expires: k.Expires}
 	if !ok || t.Unmarshal(k.Encoded) != nil {
 		return nil
 	}

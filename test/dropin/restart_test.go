@@ -44,6 +44,8 @@ func giveControllersOwnFiles(t *testing.T, s *scenario.Scenario) (root string) {
 	jaas := writeFile(t, root, "jaas.conf", "Other { org.example.Module required; };")
 	s.Options.Env = append(s.Options.Env, "HDFS_ZKFC_OPTS=-Djava.security.krb5.conf="+krb5+" -Djava.security.auth.login.config="+jaas)
 	conf := lab.Conf{
+		"ha.lease.duration":             fmt.Sprint(restartLease.Milliseconds()),
+		"ha.zookeeper.parent-znode":     lab.Unset,
 		"dfs.ha.namenode.id":            lab.Unset,
 		"dfs.namenode.keytab.file":      writeFile(t, root, "keytab", read(s.Keytab)),
 		"ha.zookeeper.quorum":           named("zookeeper", s.ZooKeeper.Quorum()),
@@ -58,12 +60,12 @@ func giveControllersOwnFiles(t *testing.T, s *scenario.Scenario) (root string) {
 	return root
 }
 
-// replaceDaemons kills the daemons of both nodes. The active's must carry on the term, and the standby's be ready.
+// replaceDaemons kills the daemons of both nodes, and then the active's replacement. The term must go on, and the standby be ready.
 func replaceDaemons(t *testing.T, s *scenario.Scenario, active, standby *lab.Node) {
 	t.Helper()
 	before := s.Status(active)
 	s.Undisturbed(active, func() {
-		for _, n := range []*lab.Node{active, standby} {
+		for _, n := range []*lab.Node{active, standby, active} {
 			old := s.Status(n).DaemonPID
 			must(t, syscall.Kill(old, syscall.SIGKILL))
 			s.WaitStatus(n, "to have a new daemon", func(status control.Status) bool { return status.DaemonPID != old && status.ZooKeeper.Online })
@@ -81,12 +83,9 @@ func replaceDaemons(t *testing.T, s *scenario.Scenario, active, standby *lab.Nod
 }
 
 func TestAReplacementDaemonNeedsNeitherFilesNorDNS(t *testing.T) {
-	s := scenario.Start(t, lab.Options{
-		Kerberos: true, Isolated: true, HostNames: true, Conf: lab.Conf{"ha.lease.duration": fmt.Sprint(restartLease.Milliseconds())},
-	})
+	s := scenario.Start(t, lab.Options{Kerberos: true, Isolated: true, HostNames: true})
 	var root string
-	restartControllers(t, s.Active(), s.Active().Peer(), func() { root = giveControllersOwnFiles(t, s) })
-
+	both := func(do func(*lab.Node) error) error { return errors.Join(do(s.Nodes[0]), do(s.Nodes[1])) }
 	eachFile := func(damage func(path string) error) func() error {
 		return func() error {
 			return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
@@ -98,9 +97,9 @@ func TestAReplacementDaemonNeedsNeitherFilesNorDNS(t *testing.T) {
 		}
 	}
 	set := func(conf lab.Conf) func() error {
-		return func() error { return errors.Join(s.Nodes[0].SetConf(conf), s.Nodes[1].SetConf(conf)) }
+		return func() error { return both(func(n *lab.Node) error { return n.SetConf(conf) }) }
 	}
-	// Nothing is mended, so each replacement also starts from what another replacement left.
+	silence := func(n *lab.Node) error { return n.Cut(lab.Services) } // The KDC and NTP too.
 	for _, fault := range []struct {
 		name  string
 		begin func() error
@@ -109,21 +108,22 @@ func TestAReplacementDaemonNeedsNeitherFilesNorDNS(t *testing.T) {
 		{"a bad value", set(lab.Conf{"ha.lease.duration": "soon"})},
 		{"half written", eachFile(func(path string) error { return os.Truncate(path, 10) })},
 		{"unreadable", eachFile(func(path string) error { return errors.Join(os.Remove(path), os.Symlink(path, path)) })},
-		{"deleted", func() error { return os.RemoveAll(root) }},
-		{"DNS silent", func() error { return errors.Join(s.Nodes[0].Cut(lab.Services), s.Nodes[1].Cut(lab.Services)) }},
-		{"DNS refusing", func() error {
-			s.DNS[0].Stop()
-			s.DNS[1].Stop()
-			return errors.Join(s.Nodes[0].Heal(), s.Nodes[1].Heal())
-		}},
+		{"deleted, and DNS silent", func() error { return errors.Join(os.RemoveAll(root), both(silence)) }},
+		{"deleted, and DNS refusing", func() error { s.DNS[0].Stop(); s.DNS[1].Stop(); return os.RemoveAll(root) }},
 	} {
 		s.Step(fault.name, func(t *testing.T, active, standby *lab.Node) {
-			controller := asSuperuser(t, s.Cluster, standby)
+			// New guards, since one that has just restarted many daemons waits before the next.
+			must(t, both((*lab.Node).Heal))
+			restartControllers(t, active, standby, func() { root = giveControllersOwnFiles(t, s) })
+			s.Active()
+			s.WaitReady(standby)
 			logged := len(active.ControllerLog())
+
 			must(t, fault.begin())
 			replaceDaemons(t, s, active, standby)
 			requireContains(t, active.ControllerLog()[logged:], "settings-kept", filepath.Join(active.ConfDir, "core-site.xml"))
 
+			controller := asSuperuser(t, s.Cluster, standby)
 			began := time.Now()
 			result, err := controller.TakeOver(patient(t), control.TakeOverRequest{})
 			if err != nil || !result.Refusal.None() {

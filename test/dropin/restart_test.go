@@ -4,7 +4,6 @@ package dropin
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -19,9 +18,6 @@ import (
 	"zkfc/lab/hadoop"
 	"zkfc/lab/scenario"
 )
-
-// restartLease is below the time that a lookup waits for a silent server.
-const restartLease = 1500 * time.Millisecond
 
 // giveControllersOwnFiles moves all that controllers read to one directory, so that damage there
 // spares the JVMs. They must then find their NameNode, ZooKeeper and the KDC by name.
@@ -44,7 +40,7 @@ func giveControllersOwnFiles(t *testing.T, s *scenario.Scenario) (root string) {
 	jaas := writeFile(t, root, "jaas.conf", "Other { org.example.Module required; };")
 	s.Options.Env = append(s.Options.Env, "HDFS_ZKFC_OPTS=-Djava.security.krb5.conf="+krb5+" -Djava.security.auth.login.config="+jaas)
 	conf := lab.Conf{
-		"ha.lease.duration":             fmt.Sprint(restartLease.Milliseconds()),
+		"ha.lease.duration":             lease.String(),
 		"ha.zookeeper.parent-znode":     lab.Unset,
 		"dfs.ha.namenode.id":            lab.Unset,
 		"dfs.namenode.keytab.file":      writeFile(t, root, "keytab", read(s.Keytab)),
@@ -71,7 +67,7 @@ func replaceDaemons(t *testing.T, s *scenario.Scenario, active, standby *lab.Nod
 			s.WaitStatus(n, "to have a new daemon", func(status control.Status) bool { return status.DaemonPID != old && status.ZooKeeper.Online })
 		}
 		s.WaitReady(standby)
-		s.Throughout(restartLease, stays(active, lab.Active))
+		s.Throughout(lease, stays(active, lab.Active))
 	})
 	after := s.Status(active)
 	if !after.Serving || !after.Lease.Guarded || after.Epoch != before.Epoch {

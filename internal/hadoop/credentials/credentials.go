@@ -3,6 +3,7 @@
 package credentials
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,7 +75,21 @@ func (p Providers) lookup(uri, alias string) (string, bool, error) {
 	if err != nil {
 		return "", false, err
 	}
-	return findSecret(data, password, strings.ToLower(alias))
+	return findSecretOnce(data, password, strings.ToLower(alias))
+}
+
+// findSecretOnce spares a replacement daemon the decryption, which is slow by design while its lease runs.
+func findSecretOnce(store []byte, password, alias string) (string, bool, error) {
+	type result struct {
+		Secret []byte
+		Found  bool
+	}
+	inputs := fmt.Sprintf("%s %x %x", alias, sha256.Sum256(store), sha256.Sum256([]byte(password)))
+	r, err := kept.AtStart("secret", inputs, func() (result, error) {
+		secret, found, err := findSecret(store, password, alias)
+		return result{[]byte(secret), found}, err
+	})
+	return string(r.Secret), r.Found, err
 }
 
 func (p Providers) password() (string, error) {

@@ -38,7 +38,7 @@ type Demote struct {
 // Kill sends SIGKILL to the local NameNode.
 type Kill struct{ Process string }
 
-// Thaw sends SIGCONT to a local NameNode that no longer needs a lease to run.
+// Thaw unseals and continues a local NameNode that no longer needs a lease to run.
 type Thaw struct{ Process string }
 
 // ProbePeer asks a peer's controller and NameNode how they are.
@@ -85,6 +85,7 @@ type ArmGuard struct {
 	Process  string
 	Deadline Instant
 	Grace    time.Duration // After this the kernel acts for a guard that has not.
+	Lethal   bool          // The kernel then kills the NameNode, and does not just stop it.
 	Tenure   *Tenure
 }
 

@@ -61,6 +61,7 @@ type NameNodeFound struct {
 	Process    string // Never the same for two processes.
 	Signalable bool
 	Stopped    bool
+	Sealed     bool // A guard has suspended it, and nothing has resumed it.
 }
 
 // NameNodeSeen is the result of a health probe. Role is empty if there was no answer.
@@ -156,6 +157,7 @@ type GuardInherited struct {
 	Process   string
 	Deadline  Instant
 	Suspended bool
+	Lethal    bool
 	Tenure    *Tenure
 }
 

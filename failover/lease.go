@@ -7,6 +7,7 @@ type guard struct {
 	process        string  // Whom it has been asked to watch.
 	deadline       Instant // The last that was sent.
 	tenure         Tenure  // The last that was sent.
+	lethal         bool    // The last that was sent.
 	armSeq         uint64
 	inheritedLease time.Duration
 
@@ -14,6 +15,7 @@ type guard struct {
 	ackedTerm     string
 	ackedDeadline Instant
 	disarmSeq     uint64
+	disarming     string // Whom that request is about.
 
 	suspended   bool
 	suspendedAt Instant
@@ -65,17 +67,42 @@ func (m *Machine) keepGuard() {
 	case g.disarmSeq != 0:
 	case (m.nn.quiet() && !wanted) || (g.mayLeave && !g.suspended):
 		if g.process != "" {
+			g.disarming = g.process
 			g.process, g.armed, g.ackedTerm, g.armSeq, g.disarmSeq = "", false, "", 0, m.nextSerial()
 			m.do(DisarmGuard{g.disarmSeq})
 		}
 	case wanted && m.cfg.FileJournal && m.nn.signalable && (t.guarded || t.stage == serving) && m.now < t.deadline:
 		tenure := t.Tenure
 		tenure.Promoting = t.stage == promoting || m.nn.doubt // An earlier term's call may still be on its way.
-		if g.armSeq == 0 && (g.process == "" || t.deadline != g.deadline || tenure.ID != g.tenure.ID || tenure.Promoting != g.tenure.Promoting || tenure.Unconfirmed != g.tenure.Unconfirmed) {
+		if g.armSeq == 0 && m.guardLacks(t.deadline, tenure) {
 			m.arm(t.deadline, &tenure)
 		}
 		m.resumeIfSafe(t)
 	}
+}
+
+// guardLacks reports that the guard was last told something else.
+func (m *Machine) guardLacks(deadline Instant, tenure Tenure) bool {
+	g := &m.guard
+	sameTenure := tenure.ID == g.tenure.ID && tenure.Promoting == g.tenure.Promoting && tenure.Unconfirmed == g.tenure.Unconfirmed
+	return g.process == "" || deadline != g.deadline || !sameTenure || m.lapseIsFinal() != g.lethal
+}
+
+// lapseIsFinal reports that a standby will take over if the lease runs out, after which our NameNode
+// must never run again. Should the guard then be unable to act, the kernel may as well kill it.
+// It goes by the peers' last word however old, since a partition is when that matters most.
+func (m *Machine) lapseIsFinal() bool {
+	if m.zk.view.Members == nil {
+		return m.guard.lethal // Nothing has been heard since this daemon started.
+	}
+	for _, cfg := range m.cfg.Peers {
+		p := m.peers[cfg.Node]
+		willBid := p.member.Ready && !m.policy.Paused
+		if p.present && (willBid || p.member.Term != "") {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *Machine) arm(deadline Instant, tenure *Tenure) {
@@ -85,7 +112,8 @@ func (m *Machine) arm(deadline Instant, tenure *Tenure) {
 	if tenure != nil {
 		g.tenure, lease = *tenure, min(lease, tenure.Lease)
 	}
-	m.do(ArmGuard{g.armSeq, g.process, deadline, margin(lease) / 2, tenure})
+	g.lethal = m.lapseIsFinal()
+	m.do(ArmGuard{Seq: g.armSeq, Process: g.process, Deadline: deadline, Grace: margin(lease) / 2, Lethal: g.lethal, Tenure: tenure})
 }
 
 // guardedUnder reports that the guard holds a running deadline which this very term earned [16].
@@ -142,7 +170,12 @@ func (e GuardAnswered) apply(m *Machine) {
 			m.continued()
 		}
 	case g.disarmSeq:
-		g.disarmSeq, g.inheritedLease = 0, 0
+		g.disarmSeq = 0
+		if e.Problem != "" {
+			g.process, g.armed = g.disarming, true // So it is asked again.
+			return
+		}
+		g.inheritedLease = 0
 		if g.suspended && (m.nn.quiet() || g.mayLeave) {
 			m.do(Thaw{m.nn.process})
 			m.continued()
@@ -164,7 +197,7 @@ func (GuardSuspended) apply(m *Machine) {
 func (e GuardInherited) apply(m *Machine) {
 	m.beat.joined = true
 	m.nn = nameNode{process: e.Process, signalable: true, role: Active, doubt: e.Tenure == nil || e.Tenure.Promoting}
-	m.guard = guard{process: e.Process, deadline: e.Deadline, armed: true, suspended: e.Suspended, suspendedAt: m.now}
+	m.guard = guard{process: e.Process, deadline: e.Deadline, armed: true, lethal: e.Lethal, suspended: e.Suspended, suspendedAt: m.now}
 	if e.Tenure == nil {
 		return
 	}
@@ -188,17 +221,22 @@ func (m *Machine) recoverOwnSlot() {
 		return
 	}
 	d.recovered = true
-	if m.guard.armed || d.own.State == "" || d.own.State == Released || d.own.Process != n.process || n.role == Gone {
+	if m.guard.armed || n.role == Gone {
 		return
 	}
+	described := d.own.State != "" && d.own.Process == n.process
 	switch {
-	case n.stopped && n.signalable:
-		// The kernel stopped it when the guard died. If the slot promises no guard,
-		// it may only be frozen, and counts as suspended once the new guard says so.
-		n.role, n.doubt = Active, d.own.Promoting
-		m.guard.suspended, m.guard.suspendedAt = d.own.State == Guarded, m.now
+	case described && d.own.State == Released:
+		if n.foundSealed { // The guard died between the step-down and its disarming.
+			m.do(Thaw{n.process})
+		}
+	case n.signalable && (n.foundSealed || described && n.stopped):
+		// The kernel stopped it when the guard died. If neither the slot nor a seal shows
+		// a guard, it may only be frozen, and counts as suspended once the new guard says so.
+		n.role, n.doubt = Active, d.own.Promoting || !described
+		m.guard.suspended, m.guard.suspendedAt = d.own.State == Guarded || n.foundSealed, m.now
 		m.arm(m.now, nil)
-	case d.own.State == Unguarded && d.own.Promoting && n.role != Active:
+	case described && d.own.State == Unguarded && d.own.Promoting && n.role != Active:
 		n.doubt = true
 	}
 }

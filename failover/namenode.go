@@ -4,10 +4,11 @@ import "cmp"
 
 // nameNode is what the machine knows of the local NameNode.
 type nameNode struct {
-	process    string
-	signalable bool
-	role       Role    // The last that was known; silence does not change it.
-	trustAfter Instant // Probes sent before this may describe an earlier state.
+	process     string
+	signalable  bool
+	foundSealed bool
+	role        Role    // The last that was known; silence does not change it.
+	trustAfter  Instant // Probes sent before this may describe an earlier state.
 
 	silent         string // Why the last probe got no answer.
 	unhealthy      string
@@ -48,7 +49,7 @@ func (e NameNodeFound) apply(m *Machine) {
 	if m.nn.role == Gone {
 		m.nn.role = Starting
 	}
-	m.nn.process, m.nn.signalable = e.Process, e.Signalable
+	m.nn.process, m.nn.signalable, m.nn.foundSealed = e.Process, e.Signalable, e.Sealed
 	NameNodeStopped{e.Process, e.Stopped}.apply(m)
 }
 

@@ -32,8 +32,8 @@ type Tenure struct {
 	Promoting bool    `json:"promoting"`
 	Since     Instant `json:"since"`
 	// Unconfirmed is set from the check of the log until the NameNode is seen to have replayed it up to Verified.
-	Unconfirmed bool   `json:"unconfirmed"`
-	Verified    LogEnd `json:"verified"`
+	Unconfirmed bool   `json:"unconfirmed,omitzero"`
+	Verified    LogEnd `json:"verified,omitzero"`
 }
 
 // term is one unbroken tenure of the lock. It is never revived [6].

@@ -26,6 +26,7 @@ With no command, control this host's NameNode until SIGTERM, which hands over fi
     -force           Wipe an existing one without asking, even a live election.
     -nonInteractive  Fail rather than ask.
   check [--json]     Validate this node's configuration, without the network.
+  seal               Make safe a NameNode that a dead controller left suspended.
   --version          Print the version.
 
 Generic options, which come first:
@@ -57,7 +58,7 @@ func run(args []string) int {
 	case err != nil:
 		return report(err)
 	case len(args) == 0:
-		code, err := guard.Supervise(func() int { return report(runDaemon(options)) })
+		code, err := guard.Supervise(func() int { return runOrSeal(options) })
 		return max(code, report(err))
 	case slices.Contains([]string{"-h", "-help", "--help", "help"}, args[0]) && len(args) == 1, args[len(args)-1] == "--help":
 		fmt.Print(usage)
@@ -66,11 +67,22 @@ func run(args []string) int {
 		return report(format(options, args[1:]))
 	case args[0] == "check":
 		return check(options, args[1:])
+	case len(args) == 1 && args[0] == "seal":
+		return report(seal())
 	case len(args) == 1 && slices.Contains([]string{"--version", "version"}, args[0]):
 		fmt.Println("zkfc", version.Version)
 		return 0
 	}
 	return report(badArgument(args[0]))
+}
+
+// runOrSeal is the daemon. If it cannot go on, a suspended NameNode comes before the exit.
+func runOrSeal(options conf.Options) int {
+	err := runDaemon(options)
+	if err != nil {
+		err = errors.Join(err, seal())
+	}
+	return report(err)
 }
 
 func badArgument(argument string) error {

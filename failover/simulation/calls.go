@@ -19,7 +19,7 @@ func (d *daemon) findNameNode() {
 		}
 		d.process = p
 		if !d.n.hidden {
-			d.send(failover.NameNodeFound{Process: p.name, Signalable: !d.n.unguarded, Stopped: p.stopped()})
+			d.send(failover.NameNodeFound{Process: p.name, Signalable: !d.n.unguarded, Stopped: p.stopped(), Sealed: p.suspended})
 		}
 	}
 }

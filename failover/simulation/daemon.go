@@ -42,7 +42,7 @@ func (n *node) startDaemon() {
 		if g.tenure != nil && g.tenure.Promoting && g.tenure.ID != g.target.promotionSent {
 			g.target.forfeit = true
 		}
-		d.send(failover.GuardInherited{Process: g.target.name, Deadline: g.deadline, Suspended: g.suspended, Tenure: g.tenure})
+		d.send(failover.GuardInherited{Process: g.target.name, Deadline: g.deadline, Suspended: g.suspended, Lethal: g.lethal, Tenure: g.tenure})
 	}
 	d.findNameNode()
 	d.send(n.fitness)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
 	"zkfc/failover"
@@ -19,6 +20,7 @@ type guard struct {
 	target    *process
 	deadline  failover.Instant
 	grace     time.Duration
+	lethal    bool
 	tenure    *failover.Tenure
 	suspended bool
 	timerAt   time.Duration
@@ -48,7 +50,7 @@ func (g *guard) arm(a failover.ArmGuard) string {
 	if p.dead || p.name != a.Process || g.n.unguarded {
 		return "no such process"
 	}
-	g.target, g.deadline, g.grace = p, a.Deadline, a.Grace
+	g.target, g.deadline, g.grace, g.lethal = p, a.Deadline, a.Grace, a.Lethal
 	if a.Tenure != nil {
 		g.tenure = a.Tenure
 	}
@@ -87,11 +89,23 @@ func (g *guard) setTimer() {
 		case g.n.clock() < g.deadline:
 			g.setTimer()
 		case w.now < g.stoppedUntil:
-			g.kill()
+			g.burnFuse()
 		default:
 			g.suspend()
 		}
 	})
+}
+
+// burnFuse is the kernel acting for a guard that gets no processor.
+func (g *guard) burnFuse() {
+	switch {
+	case g.suspended:
+	case g.lethal:
+		g.target.exit()
+	default:
+		g.target.suspend()
+		g.waiting = slices.Insert(g.waiting, 0, g.suspend) // It sees that before any request.
+	}
 }
 
 func (g *guard) suspend() {
@@ -102,6 +116,7 @@ func (g *guard) suspend() {
 	}
 }
 
+// stop is a guard that is frozen or starved. One that a signal stops is continued by its alarm.
 func (g *guard) stop(length time.Duration) {
 	g.stoppedUntil = max(g.stoppedUntil, g.n.w.now+length)
 	g.n.w.at(g.stoppedUntil, g.catchUp)

@@ -36,7 +36,8 @@ func (d *Daemon) inherit() {
 		d.log.Warn("the last daemon's term cannot be continued; bidding for a new one", "error", err)
 	}
 	d.post(failover.GuardInherited{
-		Process: nameOf(inherited.Target), Deadline: inherited.Deadline, Suspended: inherited.Suspended, Tenure: tenure,
+		Process: nameOf(inherited.Target), Deadline: inherited.Deadline, Tenure: tenure,
+		Suspended: inherited.Suspended, Lethal: inherited.Lethal,
 	})
 	d.namenode.inherit(inherited.Target)
 }
@@ -87,5 +88,5 @@ func (d *Daemon) vouchMeanwhile() context.CancelFunc {
 // guard is less urgent, since the kernel acts for it.
 func GuardOptions(local *settings.Local) guard.Options {
 	half := local.Lease.Duration / 2
-	return guard.Options{HangTimeout: half, AnswerTimeout: max(half, time.Second)}
+	return guard.Options{HangTimeout: half, AnswerTimeout: max(half, time.Second), WillArm: local.Journal.Kind == settings.FileJournal}
 }

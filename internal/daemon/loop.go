@@ -9,6 +9,7 @@ import (
 
 	"zkfc/clock"
 	"zkfc/failover"
+	"zkfc/internal/guard"
 )
 
 // ping queues among the events, so its answer comes after every earlier one has been stepped.
@@ -102,7 +103,8 @@ func (d *Daemon) start(ctx context.Context, action failover.Action) {
 	case failover.CheckWriter:
 		answer(func() failover.Event { return d.edits.checkWriter(ctx, a) })
 	case failover.ArmGuard:
-		d.guard.Arm(a.Seq, identityOf(a.Process), a.Deadline, a.Grace, failover.Encode(a.Tenure))
+		want := guard.State{Target: identityOf(a.Process), Deadline: a.Deadline, Grace: a.Grace, Lethal: a.Lethal}
+		d.guard.Arm(a.Seq, want, failover.Encode(a.Tenure))
 	case failover.Resume:
 		d.guard.Resume(a.Seq)
 	case failover.DisarmGuard:

@@ -11,6 +11,7 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/process"
 )
 
 const (
@@ -26,6 +27,7 @@ const (
 // localNameNode probes and transitions this host's NameNode.
 type localNameNode struct {
 	processWatch
+	d       *Daemon
 	health  *ipc.Client
 	service *ipc.Client // Kept connected, so that a promotion pays for no handshake.
 	wake    chan struct{}
@@ -34,10 +36,20 @@ type localNameNode struct {
 func newLocalNameNode(d *Daemon) *localNameNode {
 	n := &localNameNode{
 		health: d.connector.Health(d.local.Self), service: d.connector.Service(d.local.Self, ha.ServiceProtocol),
-		wake: make(chan struct{}, 1),
+		d: d, wake: make(chan struct{}, 1),
 	}
-	n.d, n.died = d, n.wake
+	n.log, n.post, n.listener, n.died = d.log, d.post, n.findListener, n.wake
+	n.poll, n.guarded = min(d.config.StallTimeout/16, 250*time.Millisecond), d.config.FileJournal
 	return n
+}
+
+func (n *localNameNode) findListener(ctx context.Context) (*process.Process, error) {
+	service := n.d.local.Self.Service
+	ip, err := n.d.network.ownAddress(ctx, service.Host)
+	if err != nil {
+		return nil, err
+	}
+	return process.FindListener(service.Port, ip)
 }
 
 func roleOf(status ha.Status, err error) failover.Role {
@@ -78,7 +90,8 @@ func (n *localNameNode) probe(ctx context.Context) (role failover.Role, err erro
 		if seen, err = n.ask(ctx); seen.Role != "" || errors.Is(err, context.DeadlineExceeded) || !n.alive(seen.Process) {
 			break
 		}
-		if seen.Process == "" && ipc.IsRefused(err) && n.serviceRefuses(ctx) {
+		// A refusal alone may come from a firewall.
+		if seen.Process == "" && n.nothingListens() && ipc.IsRefused(err) && n.serviceRefuses(ctx) {
 			n.d.inspector.noteProbe(seen, false)
 			n.d.post(failover.NameNodeExited{})
 			return "", err
@@ -127,7 +140,7 @@ func (n *localNameNode) ask(ctx context.Context) (failover.NameNodeSeen, error) 
 func (n *localNameNode) connect(ctx context.Context) (*ipc.Conn, error) {
 	if conn := n.health.Standing(); conn != nil {
 		// The lifeline port opens before the service port, by which the process is found.
-		if n.unguardable.Load() == nil || time.Since(n.soughtAt) > searchAgain {
+		if !errors.Is(n.missing, process.ErrNotVisible) || time.Since(n.soughtAt) > searchAgain {
 			n.find(ctx)
 		}
 		return conn, nil

@@ -3,12 +3,12 @@ package daemon
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"zkfc/failover"
+	"zkfc/internal/guard"
 	"zkfc/internal/process"
 )
 
@@ -17,13 +17,21 @@ const searchAgain = time.Minute
 
 // processWatch finds the local NameNode's process and reports its fate.
 type processWatch struct {
-	d         *Daemon
-	current   atomic.Pointer[process.Process]
-	inherited process.Identity
-	soughtAt  time.Time
-	died      chan struct{}
+	log      *slog.Logger
+	post     func(failover.Event)
+	listener func(context.Context) (*process.Process, error) // Finds the process by its port.
+	poll     time.Duration                                   // How often to look whether it is stopped.
+	guarded  bool                                            // The journal needs a guard.
+	died     chan struct{}
+
+	current atomic.Pointer[process.Process]
 	// unguardable says why the process cannot be signalled; nil if it can, or if there is none.
 	unguardable atomic.Pointer[error]
+
+	// Only the probe's goroutine uses these.
+	inherited process.Identity // The guard's target, until it has been opened or is known to be gone.
+	soughtAt  time.Time
+	missing   error // Why the last search found nothing.
 }
 
 // name is the process as the machine knows it; empty if there is none to see.
@@ -36,60 +44,78 @@ func (w *processWatch) name() string {
 
 func (w *processWatch) inherit(id process.Identity) { w.inherited = id }
 
-// find looks for the process, unless it is known. Only the probe's goroutine calls it.
+// find looks for the process, unless it is known.
 func (w *processWatch) find(ctx context.Context) {
 	if w.current.Load() != nil {
 		return
 	}
 	w.soughtAt = time.Now()
 	p, err := w.locate(ctx)
-	if err != nil {
-		if errors.Is(err, process.ErrNotVisible) {
-			w.cannotGuard(err)
-		}
-		return
+	if err == nil {
+		err = w.adopt(ctx, p)
 	}
-	err = p.CanSignal()
-	w.cannotGuard(err)
-	w.current.Store(p)
-	w.d.post(failover.NameNodeFound{Process: nameOf(p.Identity), Signalable: err == nil, Stopped: p.State() == process.Stopped})
-	go w.watch(ctx, p)
+	if err != nil && !errors.Is(err, process.ErrNoListener) && !errors.Is(err, process.ErrGone) {
+		w.cannotGuard(err) // For now: a fault of our own, such as a lack of descriptors, may pass.
+	}
+	w.missing = err
 }
+
+// nothingListens reports that the last search showed as much.
+func (w *processWatch) nothingListens() bool { return errors.Is(w.missing, process.ErrNoListener) }
 
 func (w *processWatch) locate(ctx context.Context) (*process.Process, error) {
 	if id := w.inherited; id != (process.Identity{}) {
-		w.inherited = process.Identity{}
-		if p, err := process.Open(id); err == nil {
-			return p, nil
+		p, err := process.Open(id)
+		if !errors.Is(err, process.ErrGone) {
+			return p, err
 		}
-		w.d.post(failover.NameNodeExited{Process: nameOf(id)})
+		w.inherited = process.Identity{}
+		w.post(failover.NameNodeExited{Process: nameOf(id)})
 	}
-	service := w.d.local.Self.Service
-	ip, err := w.d.network.ownAddress(ctx, service.Host)
-	if err != nil {
-		return nil, err
+	return w.listener(ctx)
+}
+
+// adopt tells the machine of the process and begins to watch it, or else closes it.
+func (w *processWatch) adopt(ctx context.Context, p *process.Process) error {
+	found := failover.NameNodeFound{Process: nameOf(p.Identity), Signalable: true, Stopped: p.State() == process.Stopped}
+	err := p.CanSignal()
+	if err == nil {
+		found.Sealed, err = p.Sealed()
 	}
-	return process.FindListener(service.Port, ip)
+	if err == nil && w.guarded && p.Identity != w.inherited { // An armed guard has shown that it can.
+		err = guard.TryKernel()
+	}
+	if errors.Is(err, process.ErrShielded) || errors.Is(err, guard.ErrNoTimer) {
+		found.Signalable = false
+	} else if err != nil {
+		p.Close()
+		return err
+	}
+	w.cannotGuard(err)
+	w.inherited = process.Identity{}
+	w.current.Store(p)
+	w.post(found)
+	go w.watch(ctx, p)
+	return nil
 }
 
 func (w *processWatch) cannotGuard(err error) {
 	if err == nil {
 		w.unguardable.Store(nil)
 	} else if w.unguardable.Swap(&err) == nil {
-		w.d.log.Warn("the NameNode can be neither suspended nor killed from here", "code", "unguarded", "error", err)
+		w.log.Warn("the NameNode can be neither suspended nor killed from here", "code", "unguarded", "error", err)
 	}
 }
 
 func (w *processWatch) watch(ctx context.Context, p *process.Process) {
 	defer p.Close()
 	name := nameOf(p.Identity)
-	poll := min(w.d.config.StallTimeout/16, 250*time.Millisecond)
-	p.Watch(ctx, poll, func(state process.State) {
+	p.Watch(ctx, w.poll, func(state process.State) {
 		if state != process.Dying {
-			w.d.post(failover.NameNodeStopped{Process: name, Stopped: state == process.Stopped})
+			w.post(failover.NameNodeStopped{Process: name, Stopped: state == process.Stopped})
 			return
 		}
-		w.d.post(failover.NameNodeExited{Process: name})
+		w.post(failover.NameNodeExited{Process: name})
 	})
 	// Its port stays open while the kernel frees its memory; it must not pass for a new NameNode.
 	for !p.Exited() && pause(ctx, 20*time.Millisecond, nil) {
@@ -98,18 +124,18 @@ func (w *processWatch) watch(ctx context.Context, p *process.Process) {
 	nudge(w.died)
 }
 
-func (w *processWatch) signal(name string, signal unix.Signal) {
+func (w *processWatch) act(name, verb string, do func(*process.Process) error) {
 	p := w.current.Load()
 	if p == nil || nameOf(p.Identity) != name {
 		return
 	}
-	if err := p.Signal(signal); err != nil && !errors.Is(err, process.ErrGone) {
-		w.d.log.Error("could not signal the NameNode", "signal", unix.SignalName(signal), "error", err)
+	if err := do(p); err != nil && !errors.Is(err, process.ErrGone) {
+		w.log.Error("could not "+verb+" the NameNode", "error", err)
 	}
 }
 
-func (w *processWatch) kill(name string) { w.signal(name, unix.SIGKILL) }
-func (w *processWatch) thaw(name string) { w.signal(name, unix.SIGCONT) }
+func (w *processWatch) kill(name string) { w.act(name, "kill", (*process.Process).Kill) }
+func (w *processWatch) thaw(name string) { w.act(name, "continue", (*process.Process).Thaw) }
 
 // alive reports that the named process still runs; true for one that cannot be seen.
 func (w *processWatch) alive(name string) bool {

@@ -17,12 +17,15 @@ const (
 	defaultAnswerTimeout = 5 * time.Second
 	// maxAlivePause is the longest that calls of Alive are merged for, well inside any systemd watchdog.
 	maxAlivePause = time.Second
+	// minGrace leaves the time to light a fuse, and to seal the target.
+	minGrace = 20 * time.Millisecond
 )
 
 // Options sets how long each side waits for the other. Zero picks the default.
 type Options struct {
 	HangTimeout   time.Duration // With no Alive for this long, the daemon is killed and restarted. Default 10s.
 	AnswerTimeout time.Duration // With a request unanswered this long, the guard is killed and replaced. Default 5s.
+	WillArm       bool          // The guard gets ready now, so that its first Arm costs a takeover no time.
 }
 
 // Client is the daemon's side of the guard. No method blocks, all may be called
@@ -66,9 +69,11 @@ func Connect(opts Options) (*Client, error) {
 		opts: opts, inherited: *hello.Hello, requests: newMailbox[request](), events: make(chan Event),
 		stopping: make(chan struct{}), stopped: make(chan *link),
 	}
-	shedStartup()
 	c.guardPID.Store(int64(hello.Subject.PID))
 	c.requests.put(request{Op: opLimitSilence, Silence: c.silence()})
+	if opts.WillArm {
+		c.requests.put(request{message: message{Op: opPrepare}})
+	}
 	s := &session{client: c, link: thisDaemon.guard, guard: guard, state: c.inherited.State, wait: newPatience()}
 	thisDaemon.client = c
 	go s.run()
@@ -84,18 +89,16 @@ func (c *Client) Inherited() Inheritance { return c.inherited }
 // GuardPID returns the pid of the guard or of its stand-in, or zero while there is neither.
 func (c *Client) GuardPID() int { return int(c.guardPID.Load()) }
 
-// Arm has target suspended at the deadline, and by the kernel at deadline+grace
-// should the guard stall. Called again, it moves the deadline. It never resumes
-// the target, and a deadline that has passed suspends it at once. It is refused
-// if target is gone or cannot be signalled, or another living process is guarded.
-// A nil memo keeps the previous one.
-func (c *Client) Arm(seq uint64, target process.Identity, deadline clock.Instant, grace time.Duration, memo []byte) {
+// Arm has the guard hold want.Target to want.Deadline. Called again, it moves the deadline.
+// It never resumes the target, and a deadline that has passed suspends it at once. It is refused
+// if the target is gone or cannot be signalled, another living process is guarded, or the
+// kernel's timer cannot be set. A nil memo keeps the previous one.
+func (c *Client) Arm(seq uint64, want State, memo []byte) {
 	invalid := checkMemo(memo)
-	if grace < 0 {
-		invalid = fmt.Errorf("the guard's grace is negative: %v", grace)
+	if want.Grace < minGrace {
+		invalid = fmt.Errorf("the guard's grace of %v is less than %v", want.Grace, minGrace)
 	}
-	c.requests.put(request{seq: seq, answered: true, invalid: invalid,
-		Op: opArm, State: State{Target: target, Deadline: deadline, Grace: grace}, Memo: slices.Clone(memo)})
+	c.requests.put(request{seq: seq, answered: true, invalid: invalid, message: message{Op: opArm, State: want, Memo: slices.Clone(memo)}})
 }
 
 // Resume continues the armed target, whoever stopped it, if its deadline is still ahead.
@@ -103,7 +106,7 @@ func (c *Client) Resume(seq uint64) {
 	c.requests.put(request{seq: seq, answered: true, Op: opResume})
 }
 
-// Disarm lets go of the target. If it is suspended it stays so.
+// Disarm lets go of the target. If it is suspended it stays so, and sealed.
 func (c *Client) Disarm(seq uint64) {
 	c.requests.put(request{seq: seq, answered: true, Op: opDisarm})
 }

@@ -4,11 +4,13 @@
 // The process that the user starts is the guard. It runs the same binary again
 // as its child, the daemon, and restarts it if it dies or hangs. The daemon arms
 // the guard with a process and a deadline, and keeps extending the deadline.
-// Three things then stand between that process and running on too long:
+// These things then stand between that process and running on too long:
 //
-//   - at the deadline the guard sends it SIGSTOP;
-//   - if the guard dies, the kernel sends it SIGSTOP, through a pipe that only the guard holds;
-//   - if the guard stalls, a kernel timer kills the guard at the deadline plus a grace.
+//   - At the deadline the guard stops it, and seals it so that no SIGCONT can make it write.
+//   - If the guard is stopped by a signal, a kernel timer continues the guard (alarm.go).
+//   - If the guard gets no processor, the kernel acts just after the deadline (fuse.go).
+//   - If the guard dies, the kernel stops the process at once (tripwire.go), and a
+//     third process seals it (sealer.go).
 //
 // The guard opens no file outside /proc and writes no log, since either could
 // block; the daemon reports for it. The binary and the standard streams should
@@ -19,21 +21,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
-	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
 	roleVariable = "ZKFC_GUARD_ROLE"
 	roleDaemon   = "daemon"
 	roleStandIn  = "stand-in"
-	parentFD     = 3 // A child's end of the socket pair.
+	roleSealer   = "sealer"
+	// guardProcessors leaves the guard one while a child's slow execve holds the other.
+	guardProcessors = 2
 	// guardGCPercent keeps the heap near what is live, rather than at the runtime's 4 MiB floor.
 	guardGCPercent = 20
 )
@@ -45,13 +44,13 @@ const (
 // in both, so call it before reading files or opening sockets.
 //
 // The guard forwards SIGTERM, SIGINT and SIGHUP. A signal sent to the whole
-// process group thus reaches the daemon twice. If the daemon returns while the
-// guard is armed, the target is suspended at once.
+// process group thus reaches the daemon twice. An armed guard replaces a daemon
+// that returns, unless it was told to stop; then it suspends the target and exits.
 func Supervise(daemon func() int) (int, error) {
 	role := os.Getenv(roleVariable)
 	os.Unsetenv(roleVariable) // Fence scripts must not inherit it.
 	if role != roleDaemon {
-		runtime.GOMAXPROCS(1)
+		runtime.GOMAXPROCS(guardProcessors)
 		debug.SetGCPercent(guardGCPercent)
 	}
 	if role == "" {
@@ -62,8 +61,11 @@ func Supervise(daemon func() int) (int, error) {
 	if err != nil {
 		return 1, fmt.Errorf("%s is set, but no guard started this process: %w", roleVariable, err)
 	}
-	if role == roleStandIn {
+	switch role {
+	case roleStandIn:
 		return standIn(parent)
+	case roleSealer:
+		return runSealer(parent)
 	}
 	return runDaemon(parent, daemon), nil
 }
@@ -89,33 +91,6 @@ func runDaemon(guard *link, daemon func() int) int {
 		guard.flush()
 	}
 	return code
-}
-
-// spawn runs this very binary again, even if an upgrade has replaced its file.
-func spawn(role string, greeting *message) (*exec.Cmd, *link, error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, fmt.Errorf("starting the %s: %w", role, err)
-	}
-	theirs := os.NewFile(uintptr(fds[1]), "guard socket")
-	defer theirs.Close()
-	child, err := newLink(os.NewFile(uintptr(fds[0]), "guard socket"))
-	if err != nil {
-		return nil, nil, fmt.Errorf("starting the %s: %w", role, err)
-	}
-	if greeting != nil {
-		child.send(*greeting)
-	}
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NOTIFY_SOCKET=") })
-	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: os.Args, Env: append(env, roleVariable+"="+role),
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs},
-	}
-	if err := cmd.Start(); err != nil {
-		child.close()
-		return nil, nil, fmt.Errorf("starting the %s: %w", role, err)
-	}
-	return cmd, child, nil
 }
 
 var errNotSupervised = errors.New("guard.Connect must be called once, from the function given to guard.Supervise")

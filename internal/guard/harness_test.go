@@ -1,6 +1,8 @@
 package guard_test
 
 import (
+	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +10,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"regexp"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -16,11 +20,13 @@ import (
 	"zkfc/clock"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
+	"zkfc/lab/sysfault"
 )
 
 // The test binary plays guard, daemon and victim, as an unprivileged user.
 const (
 	partVariable = "GUARD_TEST_PART"
+	ownProgram   = "/proc/self/exe" // Unlike the binary's own path, any user can follow this one.
 	nobody       = 65534
 	patience     = time.Minute
 	// short is a deadline that tests wait out, and far one that they never reach.
@@ -33,7 +39,7 @@ const (
 func TestMain(m *testing.M) {
 	switch os.Getenv(partVariable) {
 	case "victim":
-		_, _ = os.Stdin.Read(make([]byte, 1))
+		keepWriting()
 	case "controller":
 		code, err := guard.Supervise(testDaemon)
 		if err != nil {
@@ -45,15 +51,22 @@ func TestMain(m *testing.M) {
 	}
 }
 
+// keepWriting is the victim. Like a NameNode it ends at its first failed write. Its file holds when the last one began.
+func keepWriting() {
+	for ; ; time.Sleep(2 * time.Millisecond) {
+		if _, err := os.Stdout.WriteAt(binary.BigEndian.AppendUint64(nil, uint64(clock.Now())), 0); err != nil {
+			os.Exit(1)
+		}
+	}
+}
+
 // order tells the daemon what to do.
 type order struct {
-	Do       string
-	Seq      uint64
-	Target   process.Identity
-	Deadline clock.Instant
-	Grace    time.Duration
-	Memo     []byte
-	Code     int
+	Do  string
+	Seq uint64
+	guard.State
+	Memo []byte
+	Code int
 }
 
 // news is a line from the daemon: its start, or an event.
@@ -67,6 +80,7 @@ type news struct {
 	Expired   bool
 	PID       int
 	GuardPID  int
+	Kept      int // How many bytes.
 }
 
 func testDaemon() int {
@@ -91,7 +105,7 @@ func testDaemon() int {
 		}
 	}()
 	client.Ready()
-	tell(news{Inherited: new(client.Inherited())})
+	tell(news{Inherited: new(client.Inherited()), Kept: len(guard.Kept())})
 	for tick := time.Tick(50 * time.Millisecond); ; client.Alive() {
 		select {
 		case <-tick:
@@ -105,7 +119,10 @@ func testDaemon() int {
 		case o := <-orders:
 			switch o.Do {
 			case "arm":
-				client.Arm(o.Seq, o.Target, o.Deadline, o.Grace, o.Memo)
+				o.Grace = cmp.Or(o.Grace, far)
+				client.Arm(o.Seq, o.State, o.Memo)
+			case "churn":
+				churn(client, o.State, tell)
 			case "resume":
 				client.Resume(o.Seq)
 			case "disarm":
@@ -113,6 +130,12 @@ func testDaemon() int {
 			case "disarm and return":
 				client.Disarm(o.Seq)
 				return o.Code
+			case "keep":
+				_ = client.Keep(make([]byte, o.Code))
+			case "thaw":
+				if target, err := process.Open(o.Target); err != nil || target.Thaw() != nil {
+					panic("cannot thaw")
+				}
 			case "panic":
 				panic("as ordered")
 			case "hang":
@@ -133,12 +156,28 @@ type rig struct {
 	newsPipe              *os.File
 	news                  *json.Decoder
 	seq                   atomic.Uint64
+	writes                *os.File // The victim's.
+
+	policy sysfault.Policy // If set before launch, it decides the controller's system calls.
+	calls  sync.Mutex      // A policy may wait for this.
 }
 
 func newRig(t *testing.T, opts guard.Options, env ...string) *rig {
 	t.Parallel()
+	r := newIdleRig(t)
+	r.launch(opts, env...)
+	return r
+}
+
+// newIdleRig has a victim, and no controller until launch.
+func newIdleRig(t *testing.T) *rig {
 	r := &rig{T: t}
-	r.victim = r.startVictim(unprivileged())
+	r.victim, r.writes = r.startVictim(unprivileged())
+	r.requireWriting()
+	return r
+}
+
+func (r *rig) launch(opts guard.Options, env ...string) {
 	if opts.HangTimeout == 0 {
 		opts.HangTimeout = far
 	}
@@ -152,11 +191,16 @@ func newRig(t *testing.T, opts guard.Options, env ...string) *rig {
 		Args: []string{"controller", string(arg)}, Env: append(env, partVariable+"=controller"),
 		Stdin: daemonIn, Stdout: daemonOut, SysProcAttr: unprivileged(),
 	}
+	if r.policy != nil {
+		r.guardCmd.Path = ownProgram
+		r.must(sysfault.Wrap(r.guardCmd, slices.Concat(failing, onlySlow), r.policy))
+	}
 	r.guard = r.start(r.guardCmd)
+	group := r.guard.PID
+	r.Cleanup(func() { _ = syscall.Kill(-group, syscall.SIGKILL) }) // Also daemons and stand-ins that no test has met.
 	daemonOut.Close()
 	r.orders, r.newsPipe, r.news = json.NewEncoder(orders), newsPipe, json.NewDecoder(newsPipe)
 	r.awaitDaemon()
-	return r
 }
 
 func unprivileged() *syscall.SysProcAttr {
@@ -181,13 +225,39 @@ func (r *rig) pipe() (reader, writer *os.File) {
 	return reader, writer
 }
 
-func (r *rig) startVictim(attr *syscall.SysProcAttr) *process.Process {
-	stdin, _ := r.pipe()
-	return r.start(&exec.Cmd{Args: []string{"victim"}, Env: []string{partVariable + "=victim"}, Stdin: stdin, SysProcAttr: attr})
+func (r *rig) startVictim(attr *syscall.SysProcAttr) (*process.Process, *os.File) {
+	writes, err := os.CreateTemp(r.TempDir(), "")
+	r.must(err)
+	r.Cleanup(func() { writes.Close() })
+	attr.Pdeathsig = syscall.SIGKILL
+	return r.start(&exec.Cmd{Args: []string{"victim"}, Env: []string{partVariable + "=victim"}, Stdout: writes, SysProcAttr: attr}), writes
+}
+
+// lastWrite is when the victim began its last write that succeeded.
+func (r *rig) lastWrite() clock.Instant {
+	data := make([]byte, 8)
+	_, _ = r.writes.ReadAt(data, 0) // Before the first, it is zero.
+	return clock.Instant(binary.BigEndian.Uint64(data))
+}
+
+func (r *rig) requireWriting() {
+	r.Helper()
+	now := clock.Now()
+	r.until("the victim to write", func() bool { return r.lastWrite() > now })
+}
+
+// sealer is the guard's sealer, once it has named itself, or nil.
+func (r *rig) sealer() *process.Process {
+	for _, pid := range r.controller() {
+		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); string(name) == "nn-sealer\n" {
+			return r.adopt(pid)
+		}
+	}
+	return nil
 }
 
 func (r *rig) start(cmd *exec.Cmd) *process.Process {
-	cmd.Path, cmd.Dir = "/proc/self/exe", "/" // Unlike the binary's own path, any user can follow this one.
+	cmd.Path, cmd.Dir = ownProgram, "/"
 	r.must(cmd.Start())
 	r.Cleanup(func() { _ = cmd.Wait() })
 	return r.adopt(cmd.Process.Pid)
@@ -236,6 +306,16 @@ func (r *rig) expect(kinds ...guard.Kind) (n news) {
 		}
 	}
 	return n
+}
+
+// awaitAnswer passes over reports, up to the answer to the last order.
+func (r *rig) awaitAnswer(kind guard.Kind) {
+	r.Helper()
+	for n := r.next(); n.Seq != r.seq.Load() || n.Kind != kind; n = r.next() {
+		if n.Seq == r.seq.Load() {
+			r.Fatalf("got %+v, want %v", n, kind)
+		}
+	}
 }
 
 func (r *rig) send(o order) {

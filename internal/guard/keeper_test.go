@@ -10,6 +10,7 @@ import (
 	"zkfc/clock"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
+	"zkfc/lab/sysfault"
 )
 
 // armAndLapse lets a short deadline run out. On a slow machine it may do so before the acknowledgement.
@@ -17,7 +18,7 @@ func (r *rig) armAndLapse() {
 	r.Helper()
 	r.arm(short)
 	first, second := r.next(), r.next()
-	if first.Kind+second.Kind != guard.Acked+guard.Suspended || !second.State.Suspended {
+	if min(first.Kind, second.Kind) != guard.Acked || max(first.Kind, second.Kind) != guard.Suspended || !second.State.Suspended {
 		r.Fatalf("got %+v and %+v, want an acknowledgement and a suspension", first, second)
 	}
 	if early := second.State.Deadline.Sub(clock.Now()); early > 0 {
@@ -27,11 +28,11 @@ func (r *rig) armAndLapse() {
 }
 
 // armForTheKernel arms with a deadline that is soon, yet leaves a slow machine
-// time to stop the guard first. It returns the instant at which the kernel steps in.
-func (r *rig) armForTheKernel() clock.Instant {
+// time to strike first. It returns the instant by which the kernel steps in.
+func (r *rig) armForTheKernel(lethal bool) clock.Instant {
 	r.Helper()
-	deadline := clock.Now().Add(5 * time.Second)
-	r.send(order{Do: "arm", Target: r.victim.Identity, Deadline: deadline, Grace: short})
+	deadline := clock.Now().Add(3 * time.Second)
+	r.send(order{Do: "arm", Target: r.victim.Identity, Deadline: deadline, Grace: short, Lethal: lethal})
 	r.expect(guard.Acked)
 	return deadline.Add(short)
 }
@@ -59,20 +60,27 @@ func TestKernelTimerIsOffAfterSuspensionOrDisarming(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, guard.Options{})
-			due := r.armForTheKernel()
+			due := r.armForTheKernel(true)
 			end(r)
 			r.until("the timer's instant to pass", func() bool { return clock.Now() > due.Add(short) })
-			r.do("resume", guard.Refused) // Not GuardLost.
+			if r.victim.Dying() {
+				t.Fatal("the kernel killed it all the same")
+			}
 		})
 	}
 }
 
-func TestStraySIGCONTKills(t *testing.T) {
+func TestSIGCONTEndsASuspendedWriter(t *testing.T) {
 	r := newRig(t, guard.Options{})
 	r.arm(-time.Second, guard.Suspended, guard.Acked)
-	r.must(r.victim.Signal(syscall.SIGCONT))
+	r.requireSealHolds()
+}
+
+func TestAVictimThatRunsWhileSuspendedIsKilled(t *testing.T) {
+	r := newRig(t, guard.Options{})
+	r.arm(-time.Second, guard.Suspended, guard.Acked)
+	r.send(order{Do: "thaw", Target: r.victim.Identity}) // Unsealed, it does not end by itself, like a NameNode that only answers reads.
 	r.expect(guard.Killed, guard.TargetGone)
-	r.await(r.victim, process.Dying)
 }
 
 func TestQuickSuspensionsAreNeverTakenForStraySIGCONT(t *testing.T) {
@@ -82,7 +90,7 @@ func TestQuickSuspensionsAreNeverTakenForStraySIGCONT(t *testing.T) {
 		r.arm(far, guard.Acked)
 		r.do("resume", guard.Acked)
 	}
-	r.requireUntouched()
+	r.requireWriting()
 }
 
 func TestDisarmFiresNothing(t *testing.T) {
@@ -125,14 +133,18 @@ func TestArmRefusals(t *testing.T) {
 			t.Fatalf("got %q, want %q", n.Err, want)
 		}
 	}
+	other := func(attr *syscall.SysProcAttr) process.Identity {
+		victim, _ := r.startVictim(attr)
+		return victim.Identity
+	}
 	refused(order{}, "not a process id")
 	refused(order{Target: process.Identity{PID: r.victim.PID, StartTime: r.victim.StartTime + 1}}, "another program")
 	refused(order{Target: r.victim.Identity, Memo: make([]byte, guard.MaxMemo+1)}, "limit of 4096")
 	if os.Geteuid() == 0 { // Only root can start a process as a second user.
-		refused(order{Target: r.startVictim(nil).Identity}, "same user")
+		refused(order{Target: other(&syscall.SysProcAttr{})}, "same user")
 	}
 	r.arm(far, guard.Acked)
-	refused(order{Target: r.startVictim(unprivileged()).Identity}, "is guarded")
+	refused(order{Target: other(unprivileged())}, "is guarded")
 	r.requireUntouched()
 }
 
@@ -145,24 +157,57 @@ func TestKillingBothStopsTheVictim(t *testing.T) {
 	r.await(r.victim, process.Stopped)
 }
 
-func TestStoppingBothStopsTheVictim(t *testing.T) {
+func TestAStoppedControllerIsContinuedInTimeToSuspend(t *testing.T) {
 	r := newRig(t, guard.Options{})
-	due := r.armForTheKernel()
-	r.stop(r.guard)
-	r.stop(r.daemon)
-	r.await(r.victim, process.Stopped)
-	if clock.Now() < due || !r.guard.Dying() {
-		t.Fatal("it was not the kernel's timer that stopped the victim")
+	r.send(order{Do: "arm", Target: r.victim.Identity, Deadline: clock.Now().Add(3 * time.Second), Lethal: true})
+	r.expect(guard.Acked)
+	r.must(syscall.Kill(-r.guard.PID, syscall.SIGSTOP))
+	r.expect(guard.Suspended)
+	r.arm(far, guard.Acked)
+	r.do("resume", guard.Acked)
+	r.requireWriting()
+}
+
+func TestTheKernelActsForAGuardThatCannotRun(t *testing.T) {
+	for lethal, want := range map[bool]process.State{false: process.Stopped, true: process.Dying} {
+		t.Run(want.String(), func(t *testing.T) {
+			t.Parallel()
+			r := newHangableRig(t)
+			r.arm(-time.Second, guard.Suspended, guard.Acked)
+			due := r.armForTheKernel(lethal)
+			r.do("resume", guard.Acked)
+			r.calls.Lock()
+			r.await(r.victim, want)
+			r.calls.Unlock()
+			if early := due.Add(-short).Sub(clock.Now()); early > 0 {
+				t.Fatalf("the kernel acted %v before the deadline", early)
+			}
+			if !lethal {
+				r.expect(guard.Suspended)
+				r.arm(far, guard.Acked)
+				r.do("resume", guard.Acked)
+				r.requireWriting()
+			}
+		})
 	}
 }
 
-func TestResumeRestartsTheKernelTimer(t *testing.T) {
-	r := newRig(t, guard.Options{})
-	r.arm(-time.Second, guard.Suspended, guard.Acked)
-	r.armForTheKernel()
-	r.do("resume", guard.Acked)
-	r.stop(r.guard)
-	r.expect(guard.GuardLost, guard.Suspended)
+// newHangableRig's controller waits at its next system call while r.calls is locked.
+func newHangableRig(t *testing.T) *rig {
+	r := newIdleRig(t)
+	r.policy = func(sysfault.Call) sysfault.Fault {
+		r.calls.Lock()
+		defer r.calls.Unlock()
+		return sysfault.Fault{}
+	}
+	r.launch(guard.Options{})
+	return r
+}
+
+func TestThisKernelKeepsTime(t *testing.T) {
+	if err := guard.TryKernel(); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestStandInTakesOverFromAKilledGuard(t *testing.T) {

@@ -71,8 +71,6 @@ func newLink(f *os.File) (*link, error) {
 
 func (l *link) send(m message) { l.out.put(m) }
 
-func (l *link) write(m message) error { return json.NewEncoder(l.conn).Encode(m) }
-
 func (l *link) flush() {
 	select {
 	case <-l.flushed:
@@ -116,7 +114,7 @@ func (l *link) writeAll() {
 		case <-l.out.filled:
 		}
 		for _, m := range l.out.take() {
-			if l.write(m) != nil || m.Op == opGoodbye {
+			if json.NewEncoder(l.conn).Encode(m) != nil || m.Op == opGoodbye {
 				return
 			}
 		}

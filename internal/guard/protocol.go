@@ -4,6 +4,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"zkfc/clock"
 	"zkfc/internal/process"
 )
@@ -16,14 +18,24 @@ const (
 
 // State is what the guard is doing.
 type State struct {
-	Target    process.Identity // Zero when disarmed.
-	Deadline  clock.Instant
-	Grace     time.Duration
-	Suspended bool // The guard has stopped Target, and only Resume may continue it.
+	Target   process.Identity // Zero when disarmed.
+	Deadline clock.Instant
+	Grace    time.Duration // How long after the deadline the kernel acts for a guard that has not.
+	// Lethal has the kernel then kill the target, and not stop it. Any SIGCONT undoes a stop,
+	// and a guard that cannot run cannot seal it.
+	Lethal    bool
+	Suspended bool // The guard has stopped and sealed Target, and only Resume may continue it.
 }
 
 // Armed reports whether the guard has a target.
 func (s State) Armed() bool { return s.Target != process.Identity{} }
+
+func (s State) lastResort() unix.Signal {
+	if s.Lethal {
+		return unix.SIGKILL
+	}
+	return unix.SIGSTOP
+}
 
 // Inheritance is what a daemon finds when it starts. Later changes come as events.
 type Inheritance struct {
@@ -89,6 +101,7 @@ const (
 	opReady
 	opStopping
 	opKeep
+	opPrepare
 	opGoodbye
 	// From the guard.
 	opHello

@@ -113,7 +113,8 @@ func (s *session) receive(m message) {
 	case restoring && errors.Is(m.Refusal, process.ErrGone):
 		s.emit(Event{Kind: TargetGone, Target: before.Target})
 	case restoring:
-		s.emit(Event{Kind: GuardLost, Err: fmt.Errorf("%w, and its stand-in cannot be armed: %w", ErrGuardLost, m.Refusal)})
+		s.state = before // The target is still stopped, so the next stand-in must be told of it.
+		s.loseGuard(fmt.Errorf("its stand-in cannot be armed: %w", m.Refusal))
 	default:
 		s.answer(r, m.Refusal)
 	}
@@ -185,19 +186,22 @@ func (s *session) bury(guard *process.Process) {
 
 func (s *session) startStandIn() {
 	s.lastStart = time.Now()
-	cmd, link, err := spawn(roleStandIn, nil)
-	if err == nil {
-		if s.guard, err = process.OpenPID(cmd.Process.Pid); err != nil {
-			link.close() // It exits when it sees this.
-		}
-		go func() { _ = cmd.Wait() }()
-	}
+	standIn, err := spawn(roleStandIn)
 	if err != nil {
 		s.retry = time.After(standInPause)
 		return
 	}
-	s.link, s.starting = link, true
-	s.client.guardPID.Store(int64(cmd.Process.Pid))
+	<-standIn.started
+	if err = standIn.err; err == nil {
+		s.guard, err = process.OpenPID(standIn.cmd.Process.Pid)
+	}
+	if err != nil {
+		standIn.link.close() // It exits when it sees this.
+		s.retry = time.After(standInPause)
+		return
+	}
+	s.link, s.starting = standIn.link, true
+	s.client.guardPID.Store(int64(s.guard.PID))
 	if s.state.Armed() {
 		s.submit(request{Op: opArm, State: s.state})
 	}

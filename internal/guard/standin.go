@@ -6,6 +6,7 @@ import "os/signal"
 // nothing, and lasts exactly as long as the daemon.
 func standIn(daemon *link) (int, error) {
 	signal.Ignore(forwardedSignals...) // They are meant for the daemon, which needs us while it hands over.
+	signal.Ignore(crashSignals...)
 	k, err := newKeeper(daemon.send)
 	if err != nil {
 		return 1, err

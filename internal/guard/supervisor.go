@@ -3,14 +3,11 @@ package guard
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"syscall"
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
-
-	"zkfc/internal/process"
 )
 
 const (
@@ -28,15 +25,22 @@ const (
 	notifyBacklog = 16
 )
 
-var forwardedSignals = []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}
+var (
+	forwardedSignals = []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}
+	// crashSignals would end a Go program, which is no way to ask a guard to stop. A real fault still does.
+	crashSignals = []os.Signal{
+		syscall.SIGQUIT, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGBUS,
+		syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSTKFLT, syscall.SIGSYS,
+	}
+)
 
-// child is one run of the daemon.
-type child struct {
-	cmd     *exec.Cmd
-	link    *link
-	in      <-chan message // Nil after the last message.
-	exited  chan struct{}
-	started time.Time
+// run is one run of the daemon. Its channels are nil while there is nothing to wait for on them.
+type run struct {
+	child   *child
+	in      <-chan message
+	started <-chan struct{}
+	ended   <-chan struct{}
+	began   time.Time
 	looping bool // It has called Alive or Ready, so it handles signals.
 	goodbye bool
 	hung    bool
@@ -44,9 +48,8 @@ type child struct {
 
 // supervisor is the guard's main loop. Nothing in it waits on the daemon.
 type supervisor struct {
-	self     process.Identity
 	keeper   *keeper
-	daemon   child // Zero between runs.
+	daemon   run // Zero between runs.
 	silence  *patience
 	restart  <-chan time.Time
 	backoff  time.Duration
@@ -57,38 +60,37 @@ type supervisor struct {
 	lastTry  bool      // The daemon was restarted only to hand over.
 	notices  chan string
 	exitCode *int
+	failure  error // Why the first daemon could not be started.
 }
 
 func supervise() (int, error) {
-	self, err := process.OpenPID(os.Getpid())
-	if err != nil {
-		return 1, err
-	}
-	self.Close()
-	s := &supervisor{self: self.Identity, silence: newPatience(), notices: make(chan string, notifyBacklog)}
+	// First of all, since no daemon may ever get far enough. One that does meets any failure again.
+	_, _ = SealAbandoned()
+
+	s := &supervisor{silence: newPatience(), notices: make(chan string, notifyBacklog)}
+	var err error
 	if s.keeper, err = newKeeper(s.send); err != nil {
 		return 1, err
 	}
-	signals := make(chan os.Signal, len(forwardedSignals))
+	signals := make(chan os.Signal, len(forwardedSignals)+1)
 	for _, sig := range forwardedSignals {
 		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // Respect nohup.
 			signal.Notify(signals, sig)
 		}
 	}
+	signal.Notify(signals, syscall.SIGCONT)
+	signal.Notify(make(chan os.Signal, 1), crashSignals...) // Not Ignore, which children would inherit.
 	go func() {
 		for notice := range s.notices {
 			_, _ = systemd.SdNotify(false, notice)
 		}
 	}()
-	if err := s.start(); err != nil {
-		return 1, err
-	}
 	defer s.keeper.leave()
-	shedStartup()
+	s.start()
 	for s.exitCode == nil {
 		s.step(signals)
 	}
-	return *s.exitCode, nil
+	return *s.exitCode, s.failure
 }
 
 func (s *supervisor) step(signals <-chan os.Signal) {
@@ -102,8 +104,16 @@ func (s *supervisor) step(signals <-chan os.Signal) {
 			s.daemon.in = nil
 		}
 	case sig := <-signals:
-		s.forward(sig)
-	case <-s.daemon.exited:
+		if sig == syscall.SIGCONT {
+			s.continueAll()
+		} else {
+			s.forward(sig)
+		}
+	case <-s.daemon.started:
+		// Only now does it have a time limit: another would be no quicker to start.
+		s.daemon.started, s.daemon.in, s.daemon.ended = nil, s.daemon.child.link.in, s.daemon.child.ended
+		s.silence.restart(startupSilence)
+	case <-s.daemon.ended:
 		s.reap()
 	case <-s.silence.C:
 		if s.silence.exhausted() {
@@ -111,29 +121,41 @@ func (s *supervisor) step(signals <-chan os.Signal) {
 		}
 	case <-s.restart:
 		s.restarts++
-		if err := s.start(); err != nil {
-			s.replace(err.Error(), 1)
-		}
+		s.start()
 	}
 }
 
-func (s *supervisor) start() error {
-	cmd, link, err := spawn(roleDaemon, &message{Op: opHello, Subject: s.self, Kept: s.kept, Hello: &Inheritance{
+func (s *supervisor) start() {
+	daemon, err := spawn(roleDaemon)
+	if err != nil {
+		s.failedToStart(err)
+		return
+	}
+	daemon.link.send(message{Op: opHello, Subject: s.keeper.self, Kept: s.kept, Hello: &Inheritance{
 		State: s.keeper.state, Memo: s.keeper.memo, Restarts: s.restarts, Cause: s.cause,
 	}})
-	if err != nil {
-		return err
+	s.daemon = run{child: daemon, started: daemon.started, began: time.Now()}
+}
+
+func (s *supervisor) failedToStart(err error) {
+	if s.restarts == 0 {
+		s.failure = err
+		s.exit(1)
+		return
 	}
-	exited := make(chan struct{})
-	go func() { _ = cmd.Wait(); close(exited) }()
-	s.daemon = child{cmd: cmd, link: link, in: link.in, exited: exited, started: time.Now()}
-	s.silence.restart(startupSilence)
-	return nil
+	s.replace(err.Error(), 1)
+}
+
+// continueAll follows the alarm. Whatever stopped the guard has most likely stopped its children too.
+func (s *supervisor) continueAll() {
+	s.keeper.enforce()
+	s.daemon.child.signal(syscall.SIGCONT)
+	s.keeper.sealer.child.signal(syscall.SIGCONT)
 }
 
 func (s *supervisor) send(m message) {
-	if s.daemon.link != nil {
-		s.daemon.link.send(m)
+	if s.daemon.child != nil {
+		s.daemon.child.link.send(m)
 	}
 }
 
@@ -169,7 +191,7 @@ func (s *supervisor) notify(notice string) {
 
 func (s *supervisor) noteLooping() {
 	if !s.daemon.looping && s.stop != nil {
-		_ = s.daemon.cmd.Process.Signal(s.stop)
+		s.daemon.child.signal(s.stop)
 	}
 	s.daemon.looping = true
 }
@@ -183,18 +205,22 @@ func (s *supervisor) forward(sig os.Signal) {
 	}
 	switch {
 	case s.keeper.state.Armed() && !s.daemon.looping:
-	case s.daemon.cmd != nil:
-		_ = s.daemon.cmd.Process.Signal(sig)
+	case s.daemon.child != nil:
+		s.daemon.child.signal(sig)
 	case s.stop != nil:
 		s.exit(0)
 	}
 }
 
 func (s *supervisor) reap() {
-	for request := range s.daemon.link.remaining() {
+	if err := s.daemon.child.err; err != nil {
+		s.failedToStart(err)
+		return
+	}
+	for request := range s.daemon.child.link.remaining() {
 		s.serve(request)
 	}
-	ended := s.daemon.cmd.ProcessState
+	ended := s.daemon.child.cmd.ProcessState
 	status, _ := ended.Sys().(syscall.WaitStatus)
 	switch {
 	case s.daemon.hung:
@@ -203,6 +229,9 @@ func (s *supervisor) reap() {
 		s.replace(fmt.Sprintf("the daemon was ended by signal %d (%v)", status.Signal(), status.Signal()), signalCode(status.Signal()))
 	case ended.ExitCode() == crashCode && !s.daemon.goodbye:
 		s.replace("the daemon crashed", crashCode)
+	case s.keeper.state.Armed() && s.stop == nil:
+		// Leaving would suspend a NameNode that may be well. The next daemon may do better.
+		s.replace(fmt.Sprintf("the daemon exited with status %d", ended.ExitCode()), ended.ExitCode())
 	default:
 		s.exit(ended.ExitCode())
 	}
@@ -216,20 +245,20 @@ func (s *supervisor) giveUp() {
 	}
 	s.daemon.hung = true
 	s.cause = fmt.Sprintf("the daemon showed no sign of life for %v, and was killed", s.silence.period.Round(time.Millisecond))
-	_ = s.daemon.cmd.Process.Kill()
+	s.daemon.child.signal(syscall.SIGKILL)
 	s.silence.restart(exitWait)
 }
 
 // replace plans the next daemon, or exits with code if the guard was told to stop.
 func (s *supervisor) replace(cause string, code int) {
-	if s.daemon.link != nil {
-		s.daemon.link.close()
-		if time.Since(s.daemon.started) >= steadyRun {
+	if s.daemon.child != nil {
+		s.daemon.child.link.close()
+		if time.Since(s.daemon.began) >= steadyRun {
 			s.backoff = 0
 		}
 	}
 	s.silence.Stop()
-	s.daemon, s.cause = child{}, cause
+	s.daemon, s.cause = run{}, cause
 	if s.stop != nil {
 		if s.lastTry || !s.keeper.state.Armed() {
 			s.exit(code)

@@ -7,13 +7,17 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"zkfc/clock"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
+	"zkfc/lab/sysfault"
 )
 
 func TestRestartedDaemonInheritsTheTerm(t *testing.T) {
@@ -25,6 +29,8 @@ func TestRestartedDaemonInheritsTheTerm(t *testing.T) {
 	}{
 		"killed":   {far, func(r *rig) { r.must(r.daemon.Kill()) }, "signal 9"},
 		"panicked": {far, func(r *rig) { r.do("panic") }, "crashed"},
+		"failed":   {far, func(r *rig) { r.send(order{Do: "return", Code: 1}) }, "status 1"},
+		"returned": {far, func(r *rig) { r.do("return") }, "status 0"},
 		"SIGHUP":   {far, func(r *rig) { r.must(r.guard.Signal(syscall.SIGHUP)) }, "signal 1"},
 		"stopped":  {hang, func(r *rig) { r.stop(r.daemon) }, "no sign of life"},
 		"hung":     {hang, func(r *rig) { r.do("hang") }, "no sign of life"},
@@ -73,6 +79,63 @@ func TestDeadlineHoldsWhileTheDaemonIsStopped(t *testing.T) {
 	r.await(r.victim, process.Stopped)
 }
 
+func TestAnArmedGuardOutlivesSignalsThatAskForNoStop(t *testing.T) {
+	r := newRig(t, guard.Options{})
+	r.arm(far, guard.Acked)
+	for _, sig := range []syscall.Signal{
+		syscall.SIGQUIT, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGUSR1, syscall.SIGSEGV,
+		syscall.SIGUSR2, syscall.SIGPIPE, syscall.SIGALRM, syscall.SIGSTKFLT, syscall.SIGXCPU, syscall.SIGIO, syscall.SIGPWR, syscall.SIGSYS,
+	} {
+		r.must(r.guard.Signal(sig))
+		r.arm(far, guard.Acked)
+	}
+	r.requireUntouched()
+}
+
+func TestADaemonThatIsSlowToStartHoldsUpNothing(t *testing.T) {
+	for name, strike := range map[string]func(*rig){
+		// The grace is so long that only the guard itself can meet the deadline.
+		"the deadline":      func(*rig) {},
+		"the guard's death": func(r *rig) { r.must(r.guard.Kill()) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newIdleRig(t)
+			var slow atomic.Bool
+			stuck := make(chan int, 1)
+			r.policy = func(call sysfault.Call) sysfault.Fault {
+				if call.Number != unix.SYS_EXECVE || !slow.CompareAndSwap(true, false) {
+					return sysfault.Fault{}
+				}
+				stuck <- call.Thread
+				return sysfault.Fault{Delay: far}
+			}
+			r.launch(guard.Options{WillArm: true})
+			r.awaitSealer()
+			r.arm(map[string]time.Duration{"the deadline": 3 * time.Second, "the guard's death": far}[name], guard.Acked)
+			slow.Store(true)
+			r.must(r.daemon.Kill())
+			r.adopt(<-stuck)
+			strike(r)
+			r.awaitSealed()
+			r.requireSealHolds()
+		})
+	}
+}
+
+func TestWhatADaemonKeepsReachesEveryLaterOne(t *testing.T) {
+	r := newRig(t, guard.Options{})
+	r.send(order{Do: "keep", Code: guard.MaxKept})
+	r.do("resume", guard.Refused) // Requests are served in order.
+	for range 2 {
+		r.must(r.daemon.Kill())
+		n := r.next()
+		if r.daemon = r.adopt(n.PID); n.Kept != guard.MaxKept {
+			t.Fatalf("got %+v", n)
+		}
+	}
+}
+
 func TestGuardExitsWithTheDaemonsCode(t *testing.T) {
 	for _, code := range []int{0, 1, 2} {
 		t.Run(fmt.Sprint(code), func(t *testing.T) {
@@ -90,7 +153,7 @@ func TestExitingWhileArmedStopsTheVictim(t *testing.T) {
 	r.arm(far, guard.Acked)
 	r.must(r.guard.Signal(syscall.SIGTERM))
 	r.requireExit(termCode)
-	r.await(r.victim, process.Stopped)
+	r.requireSealHolds()
 }
 
 func TestDaemonKilledWhileStoppingGetsOneMoreTry(t *testing.T) {

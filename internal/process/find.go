@@ -23,11 +23,11 @@ var (
 // even if it is stopped. It never guesses: a proxy in front of a NameNode, or a
 // NameNode whose descriptors we may not read, gives ErrNotVisible.
 func FindListener(port int, ip netip.Addr) (*Process, error) {
-	return FindListenerMatching(port, ip, IsNameNode)
+	return FindListenerMatching(port, ip, isNameNode)
 }
 
 // FindListenerMatching is FindListener for the processes that match accepts.
-func FindListenerMatching(port int, ip netip.Addr, match func(pid int) bool) (*Process, error) {
+func FindListenerMatching(port int, ip netip.Addr, match func(pid int) (bool, error)) (*Process, error) {
 	p, err := findListener(port, ip, match)
 	if err != nil {
 		return nil, fmt.Errorf("finding the process on %v: %w", netip.AddrPortFrom(ip, uint16(port)), err)
@@ -35,51 +35,54 @@ func FindListenerMatching(port int, ip netip.Addr, match func(pid int) bool) (*P
 	return p, nil
 }
 
-func findListener(port int, ip netip.Addr, match func(pid int) bool) (*Process, error) {
+func findListener(port int, ip netip.Addr, match func(pid int) (bool, error)) (*Process, error) {
 	socket, err := listeningSocket(port, ip)
 	if err != nil {
 		return nil, err
 	}
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil, err
-	}
-	defer proc.Close()
-	pids, err := numberedEntries(proc)
+	pids, err := allPIDs()
 	if err != nil {
 		return nil, err
 	}
 	why := "it is a proxy, or in another PID namespace"
+	var doubt error
 	for _, pid := range pids {
-		if !match(pid) {
-			continue
+		var p *Process
+		matches, err := match(pid)
+		if matches {
+			p, err = openIfHolds(pid, socket)
 		}
-		p, err := openIfHolds(pid, socket)
-		if p != nil {
+		switch {
+		case p != nil:
 			return p, nil
-		}
-		if errors.Is(err, os.ErrPermission) {
+		case errors.Is(err, os.ErrPermission) && matches:
 			why = fmt.Sprintf("pid %d may be, but belongs to another user; run both as the same user", pid)
-		} else if err != nil && !errors.Is(err, ErrGone) && !vanished(err) {
-			why = err.Error()
+		case err != nil && !errors.Is(err, os.ErrPermission) && !errors.Is(err, ErrGone) && !vanished(err):
+			doubt = err // Such as a lack of descriptors, which says nothing of what can be seen.
 		}
+	}
+	if doubt != nil {
+		return nil, doubt
 	}
 	return nil, fmt.Errorf("%w: %s", ErrNotVisible, why)
 }
 
-// IsNameNode reports whether pid is a JVM that runs the NameNode's class.
-func IsNameNode(pid int) bool {
+// isNameNode reports whether pid is a JVM that runs the NameNode's class.
+func isNameNode(pid int) (bool, error) {
 	// The name comes first, because reading a command line waits on that process's memory.
-	if name, _ := os.ReadFile(procPath(pid, "comm")); string(name) != "java\n" {
-		return false
+	if name, err := os.ReadFile(procPath(pid, "comm")); string(name) != "java\n" {
+		return false, err
 	}
 	// A child between fork and exec looks just like its parent, but has one thread.
-	text, _ := os.ReadFile(procPath(pid, "stat"))
-	if stat, err := parseStat(text); err != nil || stat.threads < 2 {
-		return false
+	text, err := os.ReadFile(procPath(pid, "stat"))
+	if err != nil {
+		return false, err
 	}
-	args, _ := os.ReadFile(procPath(pid, "cmdline"))
-	return slices.Contains(strings.Split(string(args), "\x00"), nameNodeClass)
+	if stat, err := parseStat(text); err != nil || stat.threads < 2 {
+		return false, err
+	}
+	args, err := os.ReadFile(procPath(pid, "cmdline"))
+	return slices.Contains(strings.Split(string(args), "\x00"), nameNodeClass), err
 }
 
 func openIfHolds(pid int, socket string) (*Process, error) {
@@ -110,7 +113,11 @@ func (p *Process) holds(socket string) (bool, error) {
 			return false, err
 		}
 		for _, name := range names {
-			if target, _ := os.Readlink(procPath(p.PID, "fd/"+name)); target == socket {
+			target, err := os.Readlink(procPath(p.PID, "fd/"+name))
+			if err != nil && !vanished(err) {
+				return false, err
+			}
+			if target == socket {
 				return !p.Exited(), nil
 			}
 		}

@@ -113,7 +113,7 @@ func TestFindListener(t *testing.T) {
 	if err := second.Suspend(); err != nil {
 		t.Fatal(err)
 	}
-	match := func(pid int) bool { return pid == first.PID || pid == second.PID || pid == wildcard.PID }
+	match := func(pid int) (bool, error) { return pid == first.PID || pid == second.PID || pid == wildcard.PID, nil }
 	for _, c := range []struct {
 		ip   string
 		port int

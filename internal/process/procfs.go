@@ -83,12 +83,31 @@ func numberedEntries(dir *os.File) ([]int, error) {
 	return numbers, err
 }
 
-// status returns the values of one line of proc_pid_status(5), or none.
-func (p *Process) status(key string) []string {
-	text, _ := p.read("status")
-	_, rest, _ := strings.Cut(string(text), "\n"+key+":")
+// statusFile is the text of proc_pid_status(5).
+type statusFile string
+
+func (p *Process) status() (statusFile, error) {
+	text, err := p.read("status")
+	if vanished(err) {
+		err = fmt.Errorf("%v: %w", p.Identity, ErrGone)
+	}
+	return statusFile(text), err
+}
+
+// values returns those of one line, or none.
+func (s statusFile) values(key string) []string {
+	_, rest, _ := strings.Cut(string(s), "\n"+key+":")
 	line, _, _ := strings.Cut(rest, "\n")
 	return strings.Fields(line)
+}
+
+func allPIDs() ([]int, error) {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer proc.Close()
+	return numberedEntries(proc)
 }
 
 func (p *Process) read(name string) ([]byte, error) {

@@ -44,13 +44,21 @@ func (p *Process) Suspend() error {
 		return err
 	}
 	tids, err := p.threadIDs()
+	if err != nil { // With no descriptor to spare, say. Continued looks at this one thread.
+		tids = []int{p.PID}
+	}
 	for _, tid := range tids {
 		_ = unix.Tgkill(p.PID, tid, unix.SIGSTOP) // The thread may have ended since.
 	}
-	if vanished(err) {
-		return ErrGone
+	return nil
+}
+
+// Thaw unseals the process and continues it.
+func (p *Process) Thaw() error {
+	if err := p.Unseal(); err != nil {
+		return err
 	}
-	return err
+	return p.Signal(unix.SIGCONT)
 }
 
 // Continued reports whether something has undone the latest Suspend.
@@ -65,29 +73,41 @@ func (p *Process) Continued() bool {
 	return true
 }
 
-// CanSignal returns nil if this process can stop and kill p, both by a call and
-// through a descriptor's F_SETOWN. Otherwise it says why not, with the remedy.
+// ErrShielded means that this process will never be able to stop and seal that one.
+var ErrShielded = errors.New("it is out of reach")
+
+// CanSignal returns nil if this process can stop, seal and kill p, both by a call and
+// through a descriptor's F_SETOWN. If it never can, the error matches ErrShielded and
+// gives the remedy. Any other error may pass.
 func (p *Process) CanSignal() error {
-	if err := p.Signal(0); errors.Is(err, unix.EPERM) {
-		return fmt.Errorf("%w; run both as the same user", err)
+	shielded := func(format string, args ...any) error {
+		return fmt.Errorf("%v: %w: %s", p.Identity, ErrShielded, fmt.Sprintf(format, args...))
+	}
+	locks, err := p.limit(markLimit)
+	if errors.Is(err, unix.EPERM) {
+		return shielded("run both as the same user and group")
 	} else if err != nil {
 		return err
 	}
-	if pids := p.status("NSpid"); p.PID == 1 || len(pids) > 0 && pids[len(pids)-1] == "1" {
-		return fmt.Errorf("%v is the first process of its PID namespace, which the kernel shields from signals; "+
-			"start it under an init (docker run --init)", p.Identity)
+	if locks.Max != unix.RLIM_INFINITY {
+		return shielded("its hard limit of file locks is %d; start it with `ulimit -x unlimited`", locks.Max)
 	}
-	uids := p.status("Uid") // Real, effective, saved, filesystem.
+	status, err := p.status()
+	if err != nil {
+		return err
+	}
+	if pids := status.values("NSpid"); p.PID == 1 || len(pids) > 0 && pids[len(pids)-1] == "1" {
+		return shielded("it is the first process of its PID namespace, which the kernel shields from signals; " +
+			"start it under an init (docker run --init)")
+	}
+	uids := status.values("Uid") // Real, effective, saved, filesystem.
 	if len(uids) < 3 {
-		if p.Dying() {
-			return fmt.Errorf("%v: %w", p.Identity, ErrGone)
-		}
 		return fmt.Errorf("cannot read the owner of %v", p.Identity)
 	}
 	// F_SETOWN takes no account of CAP_KILL.
 	ours := func(uid string) bool { return uid == strconv.Itoa(os.Getuid()) || uid == strconv.Itoa(os.Geteuid()) }
 	if !ours(uids[0]) && !ours(uids[2]) && !hostRoot() {
-		return fmt.Errorf("%v belongs to user %s; run both as the same user", p.Identity, uids[0])
+		return shielded("it belongs to user %s; run both as the same user", uids[0])
 	}
 	return nil
 }

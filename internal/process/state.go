@@ -44,7 +44,8 @@ func (p *Process) Dying() bool {
 
 // killed looks for SIGKILL in the process's own queue, where it stays to the end.
 func (p *Process) killed() bool {
-	values := p.status("ShdPnd")
+	status, _ := p.status() // Doubt gives false.
+	values := status.values("ShdPnd")
 	if len(values) != 1 {
 		return false
 	}

@@ -197,8 +197,12 @@ func TestServeWaitsOutAFileThatIsBeingEdited(t *testing.T) {
 			}
 			writeFile(t, config, whole)
 			client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
-			response := must(client.Get("https://alice:secret@" + listener.Addr().String() + "/status"))
-			if response.Body.Close(); response.StatusCode != http.StatusOK {
+			response, err := client.Get("https://alice:secret@" + listener.Addr().String() + "/status")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer response.Body.Close()
+			if response.StatusCode != http.StatusOK {
 				t.Errorf("the mended file gives %s", response.Status)
 			}
 		})

@@ -85,6 +85,15 @@ func statAt(fd int, relative, name string) (stamp, error) {
 	return stamp{unix.Mkdev(st.Dev_major, st.Dev_minor), st.Ino, int64(st.Size), st.Mtime}, nil
 }
 
+// cachedInode needs no server, so it works on a handle that the server calls stale.
+func cachedInode(path string) (uint64, error) {
+	var st unix.Statx_t
+	if err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &st); err != nil {
+		return 0, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return st.Ino, nil
+}
+
 func statPath(path string) (stamp, error)   { return statAt(unix.AT_FDCWD, path, path) }
 func statFile(file *os.File) (stamp, error) { return statAt(int(file.Fd()), "", file.Name()) }
 
@@ -101,9 +110,11 @@ func vanished(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.
 
 // directory is a storage directory, with what is known of it so far.
 type directory struct {
-	root, current string
-	scanner       *scanner
-	mount         MountInfo
+	root, current  string
+	scanner        *scanner
+	mount          MountInfo
+	direct         bool // Whether reads bypass the cache.
+	readerPatience time.Duration
 
 	stamp      stamp
 	stampSince time.Time // When this stamp was first seen.
@@ -112,14 +123,19 @@ type directory struct {
 
 	floor       int64     // Finalized segments that end at or before it may be left out of segments.
 	segments    []Segment // In the order of compareSegments. The newest is always there.
+	setAside    []Segment
 	temporaries []string
+	displaced   []string
 	seenTxID    int64
 
 	verified map[fileKey]*verified
 }
 
 func newDirectory(root string, s *scanner) *directory {
-	return &directory{root: root, current: filepath.Join(root, "current"), scanner: s, verified: map[fileKey]*verified{}}
+	return &directory{
+		root: root, current: filepath.Join(root, "current"), scanner: s,
+		readerPatience: readerPatience, verified: map[fileKey]*verified{},
+	}
 }
 
 func (d *directory) path(name string) string { return filepath.Join(d.current, name) }
@@ -136,6 +152,7 @@ func (d *directory) stat() (changed bool, err error) {
 		if d.mount, err = Mount(d.current); err != nil {
 			return false, err
 		}
+		d.direct = d.mount.IsNFS()
 	}
 	d.stamp, d.stampSince, d.settled = now, time.Now(), false
 	return true, nil
@@ -178,7 +195,7 @@ func (d *directory) list(floor int64) error {
 	d.settled = false
 	// Read first: it is written after the segment that it names.
 	seen, err := d.readSmall(seenTxIDName)
-	if err != nil && !vanished(err) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	d.seenTxID, _ = parseTxID(strings.TrimSpace(seen)) // A NameNode does without it too.
@@ -196,15 +213,23 @@ func (d *directory) list(floor int64) error {
 		return err
 	}
 	all := make([]Segment, 0, len(names))
-	d.temporaries = nil
+	d.setAside, d.temporaries, d.displaced = nil, nil, nil
 	for _, name := range names {
 		if segment, ok := parseSegment(name); ok {
 			all = append(all, segment)
+		} else if aside, ok := parseSetAside(name); ok {
+			d.setAside = append(d.setAside, aside)
 		} else if strings.HasPrefix(name, temporaryPrefix) {
 			d.temporaries = append(d.temporaries, name)
+		} else if strings.HasPrefix(name, displacedPrefix) {
+			d.displaced = append(d.displaced, name)
 		}
 	}
-	d.segments, d.floor, d.settled = relevant(all, floor), floor, settled
+	segments, err := d.withoutBlockedNames(relevant(all, floor))
+	if err != nil {
+		return err
+	}
+	d.segments, d.floor, d.settled = segments, floor, settled
 	d.listings++
 	return nil
 }
@@ -243,7 +268,7 @@ func (d *directory) newest() Segment {
 // and takes no delegation, which would stall the writer's rename if this host died.
 func (d *directory) open(name string) (*os.File, error) {
 	flags := os.O_RDONLY | unix.O_NONBLOCK // A stray FIFO must not hang us.
-	if d.mount.IsNFS() {
+	if d.direct {
 		flags |= unix.O_DIRECT
 	}
 	return os.OpenFile(d.path(name), flags, 0)

@@ -31,6 +31,8 @@ type Follower struct {
 	// reached is how far the log has been verified. It may not end earlier, unless a
 	// successor has since begun a segment and so dropped a late, unacknowledged write.
 	reached extent
+	// nameToBlock is the first txid of a placeholder whose name is still to be blocked, or 0.
+	nameToBlock int64
 
 	suspect      Problem
 	suspectSince time.Time
@@ -71,6 +73,7 @@ type Status struct {
 	OpenTransactions int64    // The transactions in the newest segment, if it is in progress.
 	Problem          *Problem // Why Prepare would refuse; nil if no reason is known.
 	RecallErr        error    // Why the latest recall of NFSv4 delegations failed.
+	BlockErr         error    // Why a name that an old writer may yet create could not be blocked.
 }
 
 // Poll verifies what was appended since the last call, and a little of what was verified
@@ -89,7 +92,7 @@ func (f *Follower) Poll(applied int64) (Status, error) {
 	}
 	if err == nil {
 		problem = view.problem
-		status.RecallErr = f.recall()
+		status.RecallErr, status.BlockErr = f.recall(), f.blockSpentName()
 		f.audit.step(f.shared, view.files)
 	}
 	status.Problem = f.lasting(problem)
@@ -117,6 +120,17 @@ type view struct {
 	files     []*verified // The shared segments that were verified.
 	localMend map[*directory][]*verified
 	problem   *Problem // The first, if any.
+}
+
+// newestOpen returns the segment at the end of the log if it is in progress, and otherwise nil.
+func (v view) newestOpen() *verified {
+	if len(v.files) == 0 {
+		return nil
+	}
+	if newest := v.files[len(v.files)-1]; newest.InProgress && newest.lastTxID() >= v.last {
+		return newest
+	}
+	return nil
 }
 
 // look verifies and judges all directories, and looks again if a roll got in the way.
@@ -156,10 +170,14 @@ func (f *Follower) lookOnce(applied int64, c care, refresh func(*directory, int6
 		return view{}, err
 	}
 	v := view{verdict: f.shared.judge(files, from), files: files, localMend: map[*directory][]*verified{}}
+	if err := f.shared.checkSetAside(files, &v.verdict); err != nil {
+		return view{}, err
+	}
 	if v.problem = f.firstProblem(v.verdict, applied); v.problem != nil {
 		return v, nil //nolint:nilerr // The look succeeded; a Problem is what it found.
 	}
-	if len(f.shared.segments) > 0 {
+	// A late rename may take a placeholder away, and no edit with it.
+	if open := v.newestOpen(); len(f.shared.segments) > 0 && (open == nil || !open.isPlaceholder()) {
 		f.reached = extent{f.shared.newest().FirstTxID, v.last}
 	}
 	for _, d := range f.locals {

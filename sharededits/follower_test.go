@@ -3,6 +3,7 @@ package sharededits
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -117,55 +118,92 @@ func TestLateWriteThatASuccessorDroppedBlocksNothing(t *testing.T) {
 	wantPrepared(t, f, request(0), 11)
 }
 
-func openFor(t *testing.T, path string, flag int) {
+func openFor(t *testing.T, path string, flag int) *os.File {
 	file, err := os.OpenFile(path, flag, 0)
 	must(t, err)
 	t.Cleanup(func() { file.Close() })
+	return file
 }
 
-func TestStillWriter(t *testing.T) {
+const yes, no, doubt = "yes", "no", "doubt"
+
+func askWriter(f *Follower, pid int) string {
+	still, err := f.StillWriter(pid)
+	switch {
+	case err != nil:
+		return doubt
+	case still:
+		return yes
+	}
+	return no
+}
+
+// writerCase is what happens after a NameNode has written txids 1 to 5.
+type writerCase struct {
+	sees sight
+	then func(shared, local editstest.Dir)
+	want string
+}
+
+// sight is what /proc shows of that NameNode.
+type sight int
+
+const (
+	noProcess sight = iota
+	nothingOpen
+	segmentOpen
+)
+
+func (c writerCase) build(t *testing.T) (f *Follower, local editstest.Dir, pid int) {
+	shared, local := editstest.NewDir(t), editstest.NewDir(t)
+	open := editstest.InProgressName(1)
+	shared.Write(open, editstest.Open(1, 5))
+	local.Write(open, editstest.Open(1, 5))
+	if c.sees != noProcess {
+		process := exec.Command("cat") // It ends when its input does.
+		input, err := process.StdinPipe()
+		must(t, err)
+		if c.sees == segmentOpen {
+			reading := openFor(t, shared.Path(shared.Finalized(0, 1)), os.O_RDONLY) // Reading is not writing.
+			process.ExtraFiles = []*os.File{openFor(t, shared.Path(open), os.O_RDWR), reading}
+		}
+		must(t, process.Start())
+		t.Cleanup(func() { must(t, errors.Join(input.Close(), process.Wait())) })
+		pid = process.Process.Pid
+	}
+	c.then(shared, local)
+	return follow(t, shared, local), local, pid
+}
+
+func writerStates() map[string]writerCase {
 	type dir = editstest.Dir
-	const yes, no, doubt = "yes", "no", "doubt"
 	open := editstest.InProgressName(1)
 	recovered := func(d, _ dir) { d.Rename(open, editstest.FinalizedName(1, 5)) }
 	rolled := func(d, _ dir) { d.Remove(open); d.Finalized(1, 6) }
-	for title, test := range map[string]struct {
-		fds  bool
-		then func(shared, local dir)
-		want string
-	}{
-		"open and newest":      {true, func(_, _ dir) {}, yes},
-		"open but recovered":   {true, recovered, no},
-		"open but replaced":    {true, func(d, _ dir) { d.Write("new", d.Read(open)); d.Rename("new", open) }, no},
-		"open but overtaken":   {true, func(d, _ dir) { d.InProgress(6, 6) }, no},
-		"open and unmounted":   {true, func(d, _ dir) { must(d.T, os.RemoveAll(d.Path(""))) }, doubt},
-		"same as local":        {false, func(_, _ dir) {}, yes},
-		"in a roll":            {false, rolled, yes},
-		"recovered":            {false, recovered, no},
-		"continued by another": {false, func(d, l dir) { rolled(d, l); d.InProgress(7, 7) }, no},
-		"just created":         {false, func(d, l dir) { rolled(d, l); d.Write(editstest.InProgressName(7), nil) }, doubt},
-		"no local segment":     {false, func(_, l dir) { l.Remove(open) }, doubt},
-		"local is newer":       {false, func(_, l dir) { l.InProgress(6, 6) }, doubt},
-	} {
+	return map[string]writerCase{
+		"open, with no local copy": {segmentOpen, func(_, l dir) { l.Remove(open) }, yes},
+		"in its own recovery":      {nothingOpen, recovered, doubt},
+		"open and newest":          {segmentOpen, func(_, _ dir) {}, yes},
+		"open but recovered":       {segmentOpen, recovered, no},
+		"open but replaced":        {segmentOpen, func(d, _ dir) { d.Write("new", d.Read(open)); d.Rename("new", open) }, no},
+		"open but overtaken":       {segmentOpen, func(d, _ dir) { d.InProgress(6, 6) }, no},
+		"open and unmounted":       {segmentOpen, func(d, _ dir) { must(d.T, os.RemoveAll(d.Path(""))) }, doubt},
+		"same as local":            {noProcess, func(_, _ dir) {}, yes},
+		"in a roll":                {noProcess, rolled, yes},
+		"recovered":                {noProcess, recovered, no},
+		"continued by another":     {noProcess, func(d, l dir) { rolled(d, l); d.InProgress(7, 7) }, no},
+		"just created":             {noProcess, func(d, l dir) { rolled(d, l); d.Write(editstest.InProgressName(7), nil) }, doubt},
+		"no local segment":         {noProcess, func(_, l dir) { l.Remove(open) }, doubt},
+		"local is newer":           {noProcess, func(_, l dir) { l.InProgress(6, 6) }, doubt},
+	}
+}
+
+func TestStillWriter(t *testing.T) {
+	for title, test := range writerStates() {
 		t.Run(title, func(t *testing.T) {
-			shared, local := editstest.NewDir(t), editstest.NewDir(t)
-			shared.InProgress(1, 5)
-			local.InProgress(1, 5)
-			pid := 0
-			if test.fds {
-				pid = os.Getpid()
-				openFor(t, shared.Path(open), os.O_RDWR)
-				openFor(t, shared.Path(shared.Finalized(0, 1)), os.O_RDONLY) // Reading is not writing.
-				local.Remove(open)
-			}
-			test.then(shared, local)
-			still, err := follow(t, shared, local).StillWriter(pid)
-			got := map[bool]string{true: yes, false: no}[still]
-			if err != nil {
-				got = doubt
-			}
-			if got != test.want {
-				t.Errorf("got %v, %v; want %s", still, err, test.want)
+			f, _, pid := test.build(t)
+			if got := askWriter(f, pid); got != test.want {
+				t.Errorf("got %s, want %s", got, test.want)
 			}
 		})
 	}
@@ -256,7 +294,7 @@ func TestRollingWriterIsNeverDisowned(t *testing.T) {
 		}
 		_, _ = f.Poll(0) // It may give up on files that keep moving, but must not be left confused.
 	}
-	wantPrepared(t, f, request(0), 3*segments)
+	wantPrepared(t, f, request(0), 3*segments+1)
 	for _, file := range files {
 		file.Close()
 	}

@@ -30,6 +30,10 @@ func (m MountInfo) HasDelegations() bool {
 // can miss the second of two within one tick of the server's clock, for good.
 func (m MountInfo) cachesByTime() bool { return m.IsNFS() && !m.HasDelegations() }
 
+// CanFence reports whether replacing a file ends another host's writes to it.
+// Only NFSv3 has no open state with which the old file would live on.
+func (m MountInfo) CanFence() bool { return m.IsNFS() && !m.HasDelegations() }
+
 // Option returns the value of a mount option, and whether the option is set.
 func (m MountInfo) Option(name string) (string, bool) {
 	for _, option := range m.Options {

@@ -95,6 +95,11 @@ func (d *directory) verifyAll() (files []*verified, result verdict, err error) {
 			break
 		}
 		result = d.judge(files, start)
+		if err = d.checkSetAside(files, &result); vanished(err) {
+			continue
+		} else if err != nil {
+			break
+		}
 		if len(result.problems) == 0 || look == maxLooks-1 || !isCode(d.checkQuiet(files, 0), CodeStillWriting) {
 			break
 		}

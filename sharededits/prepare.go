@@ -4,12 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 )
 
-// mendSettle is the least time for which a segment is watched before it is cut:
-// a flush in flight looks just like one that will never finish.
-const mendSettle = 50 * time.Millisecond
+const (
+	// mendSettle is the least time for which a segment is watched before it is cut:
+	// a flush in flight looks just like one that will never finish.
+	mendSettle = 50 * time.Millisecond
+	// maxRounds allows for a fence, a cut, a placeholder, and a last look at the result.
+	maxRounds = 4
+)
 
 // Request describes the NameNode about to be promoted. The old writer must already be fenced.
 type Request struct {
@@ -23,7 +28,11 @@ type Request struct {
 	// WriterMayWake says that only a lapsed lease stands against the old writer. If its
 	// host was paused together with its clock, it does not know of that.
 	WriterMayWake bool
+	// CopyBudget, if nonzero, is how long the copy that fences such a writer may take.
+	CopyBudget time.Duration
 }
+
+func (r Request) label() string { return fmt.Sprintf("epoch-%d", r.Epoch) }
 
 // End is where a verified log ends.
 type End struct {
@@ -36,6 +45,7 @@ type Prepared struct {
 	End                // The NameNode's new segment must start right after it: see Confirm.
 	Recover []string   // The shared segments in progress, which the NameNode will finalize.
 	Repairs []Repaired // The repairs made, also when Prepare then failed.
+	Fence   Fence      // Tried on NFSv3, if the writer may wake.
 }
 
 // Prepare checks, right before transitionToActive, that the NameNode will replay every
@@ -45,13 +55,24 @@ func (f *Follower) Prepare(req Request) (Prepared, error) {
 	if req.Applied < 0 || req.StillMine == nil {
 		return result, errors.New("preparing the shared edits needs the NameNode's applied txid and a check of the term")
 	}
-	for range maxLooks {
+	for round := range maxRounds {
 		v, err := f.look(req.Applied, deciding, func(d *directory, floor int64) error { return d.takeOver(floor, req) })
 		if err != nil {
 			return result, err
 		}
+		if err := f.shared.dropDisplaced(v, req); err != nil {
+			return result, err
+		}
 		if err := f.checkFinal(v, req); err != nil {
 			return result, err
+		}
+		open := v.newestOpen()
+		// The fence comes first, because a repair keeps the file that it replaces alive.
+		if round == 0 && open != nil && req.WriterMayWake && f.shared.mount.CanFence() {
+			if result.Fence, err = f.shared.fence(open, req); err != nil {
+				return result, err
+			}
+			continue
 		}
 		before := len(result.Repairs)
 		if err := f.mend(v, req, &result); err != nil {
@@ -59,6 +80,9 @@ func (f *Follower) Prepare(req Request) (Prepared, error) {
 		}
 		if len(result.Repairs) > before {
 			continue // What the NameNode will read is verified, never inferred.
+		}
+		if req.WriterMayWake && open != nil && open.isPlaceholder() {
+			f.nameToBlock = open.FirstTxID
 		}
 		result.LastTxID = v.last
 		for _, file := range v.files {
@@ -162,27 +186,39 @@ func (d *directory) grew(v *verified) (bool, error) {
 	return err == nil && (p.position != v.position || now != v.tailStamp), err
 }
 
-// mend cuts off what a dying writer left unfinished. For a segment without a header that
-// leaves an empty file, which the NameNode deletes. Renaming it aside would be unsafe:
-// a stalled recoverer could then take away the successor's new segment of the same name.
+// mend cuts off what a dying writer left unfinished, and spends a name that must not be used
+// twice. Any other segment without a header becomes an empty file, which the NameNode deletes.
 func (f *Follower) mend(v view, req Request, result *Prepared) error {
+	apply := func(d *directory, plan replacement) error {
+		plan.label, plan.allowed = req.label(), req.StillMine
+		repaired, err := d.replace(plan)
+		if err != nil {
+			return fmt.Errorf("repairing %s: %w", repaired.File, err)
+		}
+		result.Repairs = append(result.Repairs, repaired)
+		return nil
+	}
+	spend, atRisk := v.planPlaceholder(req.WriterMayWake)
 	work := v.localMend
 	work[f.shared] = v.mend
 	for d, files := range work {
 		for _, file := range files {
-			repaired, err := d.replace(replacement{
+			if file == spend.original {
+				continue
+			}
+			if err := apply(d, replacement{
 				segment: file.Segment, original: file, reason: file.tail.detail,
-				label: fmt.Sprintf("epoch-%d", req.Epoch), allowed: req.StillMine,
 				parts:  []part{{d, file.Name, 0, file.offset}},
 				accept: func(got *verified) bool { return got.position == file.position && got.tail.kind == TailClean },
-			})
-			if err != nil {
-				return fmt.Errorf("repairing %s: %w", d.path(file.Name), err)
+			}); err != nil {
+				return err
 			}
-			result.Repairs = append(result.Repairs, repaired)
 		}
 	}
-	return nil
+	if !atRisk {
+		return nil
+	}
+	return apply(f.shared, spend)
 }
 
 // Confirm checks, after transitionToActive, that the NameNode continued the shared log
@@ -194,12 +230,12 @@ func (f *Follower) Confirm(end End) error {
 	for range maxLooks + 1 {
 		f.shared.settled = false
 		err := f.confirmOnce(end)
-		if problem := (*Problem)(nil); !errors.As(err, &problem) && !vanished(err) {
-			return err
+		if !isCode(err, CodeNotReplayed) && !vanished(err) {
+			return noVerdict(err)
 		}
 		changed, statErr := f.shared.stat()
 		if statErr != nil {
-			return statErr
+			return noVerdict(statErr)
 		}
 		if refusals++; changed || vanished(err) {
 			refusals = 0
@@ -209,6 +245,14 @@ func (f *Follower) Confirm(end End) error {
 		}
 	}
 	return fmt.Errorf("%s keeps changing, so the replay cannot be confirmed yet", f.shared.current)
+}
+
+// noVerdict keeps a directory that cannot be found from passing for a bad replay.
+func noVerdict(err error) error {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return errors.New(problem.Error())
+	}
+	return err
 }
 
 func (f *Follower) confirmOnce(end End) error {
@@ -221,6 +265,10 @@ func (f *Follower) confirmOnce(end End) error {
 		if s.FirstTxID > last {
 			started = s
 			break
+		}
+		// An old writer can create a namesake of a segment after its recovery. That says nothing about the replay.
+		if s.InProgress && slices.ContainsFunc(d.segments, func(twin Segment) bool { return !twin.InProgress && twin.FirstTxID == s.FirstTxID }) {
+			continue
 		}
 		if s.InProgress || s.LastTxID >= recovered.LastTxID && !recovered.InProgress {
 			recovered = s

@@ -226,6 +226,9 @@ func TestRepairNeedsTheTerm(t *testing.T) {
 	if left, _ := filepath.Glob(d.Path(temporaryPrefix + "*")); len(left) > 0 || !bytes.Equal(d.Read(name), content) {
 		t.Errorf("the segment changed, or files were left: %v", left)
 	}
+	if kept, _ := os.ReadDir(filepath.Join(d.Root, OriginalsDir)); len(kept) > 0 {
+		t.Errorf("a repair that was not made kept %v", kept)
+	}
 }
 
 func TestGrowthIsNoticed(t *testing.T) {
@@ -249,14 +252,18 @@ func TestGrowthIsNoticed(t *testing.T) {
 	}
 }
 
-func TestConfirm(t *testing.T) {
+// promotion is what a NameNode does to a log that was verified up to txid 10 of its first segment.
+type promotion struct {
+	promote func(editstest.Dir)
+	ok      bool
+}
+
+func promotions() map[string]promotion {
 	type dir = editstest.Dir
 	open := editstest.InProgressName(1)
 	recoverAt := func(d dir, last int64) { d.Rename(open, editstest.FinalizedName(1, last)) }
-	for title, test := range map[string]struct {
-		promote func(dir)
-		ok      bool
-	}{
+	return map[string]promotion{
+		"created again, late":  {func(d dir) { recoverAt(d, 10); d.InProgress(11, 11); d.Write(open, nil) }, true},
 		"replayed":             {func(d dir) { recoverAt(d, 10); d.InProgress(11, 11) }, true},
 		"replayed and rolled":  {func(d dir) { recoverAt(d, 10); d.Finalized(11, 12); d.InProgress(13, 13) }, true},
 		"late write":           {func(d dir) { d.InProgress(1, 12); recoverAt(d, 12); d.InProgress(13, 13) }, true},
@@ -267,7 +274,11 @@ func TestConfirm(t *testing.T) {
 		"dropped, then rolled": {func(d dir) { recoverAt(d, 7); d.Finalized(8, 10); d.InProgress(11, 11) }, false},
 		"starts later":         {func(d dir) { recoverAt(d, 10); d.InProgress(14, 14) }, false},
 		"name promises more":   {func(d dir) { recoverAt(d, 12); d.InProgress(13, 13) }, false},
-	} {
+	}
+}
+
+func TestConfirm(t *testing.T) {
+	for title, test := range promotions() {
 		t.Run(title, func(t *testing.T) {
 			d := editstest.NewDir(t)
 			d.InProgress(1, 10)

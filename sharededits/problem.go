@@ -21,6 +21,7 @@ const (
 	CodeNewerLayout   Code = "edits_newer_layout"   // Written by a newer Hadoop than the NameNode's.
 	CodeDamaged       Code = "edits_damaged"        // Edits that may have been acknowledged are unreadable.
 	CodeGap           Code = "edits_gap"            // No segment holds some txids.
+	CodeSetAside      Code = "edits_set_aside"      // A file that a NameNode set aside continues the log.
 	CodeOverlap       Code = "edits_overlap"        // Two segments claim the same txids.
 	CodeStillWriting  Code = "edits_still_writing"  // Somebody is writing: the proof of fencing is false.
 	CodeNameNodeAhead Code = "edits_namenode_ahead" // The NameNode has applied more than the log holds.

@@ -3,7 +3,6 @@ package sharededits
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -172,9 +171,6 @@ func (r *repairer) add(c goodCopy, last int64, files []*verified) (bool, error) 
 func (r *repairer) apply(c goodCopy, files []*verified, mayBeWritten bool, plan replacement) (bool, error) {
 	plan.label = "offline"
 	plan.allowed = func() error {
-		if _, err := os.Lstat(r.target.path(plan.segment.Name)); plan.original == nil && !errors.Is(err, fs.ErrNotExist) {
-			return stillWriting(r.target.path(plan.segment.Name))
-		}
 		if mayBeWritten {
 			return r.target.checkQuiet(files, 0)
 		}

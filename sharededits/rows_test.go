@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"strconv"
+	"sync"
 	"testing"
 
 	"zkfc/sharededits/editstest"
@@ -17,7 +19,7 @@ type row struct {
 	name string
 	// spoil gets the intact segment without padding, and a function from a record's index to its offset.
 	spoil   func(b []byte, at func(int) int) []byte
-	kept    int64 // Transactions that the successor must end up with.
+	kept    int64 // Transactions that the successor must end up with: at least a placeholder's.
 	repairs int
 	refusal Code
 }
@@ -61,13 +63,13 @@ func recoveryRows() []row {
 		{name: "middle page of the last flush missing", kept: recordsBefore(2 * pageSize), repairs: 1, spoil: func(b []byte, _ at) []byte {
 			return pad(fill(b, 2*pageSize, 3*pageSize, 0xFF))
 		}},
-		{name: "header alone", spoil: func(b []byte, _ at) []byte { return pad(b[:headerSize]) }},
-		{name: "torn first record", spoil: func(b []byte, _ at) []byte { return pad(b[:headerSize+6]) }},
-		{name: "zero length", spoil: func([]byte, at) []byte { return nil }},
-		{name: "short header", repairs: 1, spoil: func(b []byte, _ at) []byte { return b[:3] }},
-		{name: "header all 0xFF", repairs: 1, spoil: func([]byte, at) []byte { return pad(nil) }},
-		{name: "header all zero", repairs: 1, spoil: func([]byte, at) []byte { return make([]byte, growthStep) }},
-		{name: "bad flags alone", repairs: 1, spoil: func(b []byte, _ at) []byte { return pad(b[:4]) }},
+		{name: "header alone", kept: 1, repairs: 1, spoil: func(b []byte, _ at) []byte { return pad(b[:headerSize]) }},
+		{name: "torn first record", kept: 1, repairs: 1, spoil: func(b []byte, _ at) []byte { return pad(b[:headerSize+6]) }},
+		{name: "zero length", kept: 1, repairs: 1, spoil: func([]byte, at) []byte { return nil }},
+		{name: "short header", kept: 1, repairs: 1, spoil: func(b []byte, _ at) []byte { return b[:3] }},
+		{name: "header all 0xFF", kept: 1, repairs: 1, spoil: func([]byte, at) []byte { return pad(nil) }},
+		{name: "header all zero", kept: 1, repairs: 1, spoil: func([]byte, at) []byte { return make([]byte, growthStep) }},
+		{name: "bad flags alone", kept: 1, repairs: 1, spoil: func(b []byte, _ at) []byte { return pad(b[:4]) }},
 
 		{name: "bad flags before records", refusal: CodeDamaged, spoil: func(b []byte, _ at) []byte { return pad(flip(b, 7)) }},
 		{name: "blank header before records", refusal: CodeDamaged, spoil: func(b []byte, _ at) []byte { return pad(fill(b, 0, pageSize, 0xFF)) }},
@@ -112,6 +114,15 @@ func must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// inParallel runs test as that many subtests, numbered from first, and waits for them.
+func inParallel(t *testing.T, first, count int, test func(*testing.T, int)) {
+	var running sync.WaitGroup
+	for n := first; n < first+count; n++ {
+		running.Go(func() { t.Run(strconv.Itoa(n), func(t *testing.T) { test(t, n) }) })
+	}
+	running.Wait()
 }
 
 func wantProblem(t testing.TB, err error, code Code) Problem {

@@ -21,8 +21,9 @@ const (
 	// maxRecord is the most that a NameNode could be set to read (dfs.namenode.max.op.size).
 	maxRecord = math.MaxInt32
 
-	opEndSegment = 23
-	padding      = 0xFF
+	opEndSegment   = 23
+	opStartSegment = 24
+	padding        = 0xFF
 
 	// Layout versions count down. Records have carried their length since -56.
 	oldestLayout = -56

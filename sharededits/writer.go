@@ -3,6 +3,7 @@ package sharededits
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,23 +49,27 @@ func (f *Follower) StillWriter(pid int) (bool, error) {
 
 // writerState is what this host shows of its NameNode's writing.
 type writerState struct {
-	fdsRead bool
-	open    openSegment // Zero if no shared segment is known to be open.
-	local   Segment     // The newest local segment, if none is.
+	pidKnown bool
+	open     openSegment // Zero if no shared segment is known to be open.
+	local    Segment     // The newest local segment, if none is.
 }
 
 func (f *Follower) writerState(pid int) (writerState, error) {
-	var state writerState
+	state := writerState{pidKnown: pid > 0}
 	current, err := realPath(f.shared.current)
 	if err != nil {
 		return state, err
 	}
 	if pid > 0 {
 		open, err := openSegments(pid, current)
+		// Another user's descriptors are hidden, and a process that has gone has none.
+		if err != nil && !errors.Is(err, errNoDescriptors) {
+			return state, err
+		}
 		if len(open) > 1 {
 			return state, fmt.Errorf("process %d has %d segments of %s open for writing", pid, len(open), current)
 		}
-		if state.fdsRead = err == nil; len(open) == 1 {
+		if len(open) == 1 {
 			state.open = open[0]
 			return state, nil
 		}
@@ -96,7 +101,13 @@ func (f *Follower) judgeWriter(state writerState) (bool, error) {
 			return false, nil
 		}
 		now, err := statPath(d.path(newest.Name))
-		return err == nil && now.ino == state.open.ino, err
+		if err != nil || now.ino != state.open.ino {
+			return false, err
+		}
+		if state.open.stale {
+			return doubt("the server calls its descriptor of " + newest.Name + " stale")
+		}
+		return true, nil
 	case state.local.Name == "":
 		return doubt("it has no segment open that we can see, and no local one")
 	case state.local.FirstTxID > newest.FirstTxID:
@@ -115,7 +126,7 @@ func (f *Follower) judgeWriter(state writerState) (bool, error) {
 	if err != nil || v.ended {
 		return err == nil, err
 	}
-	if state.fdsRead || !state.local.InProgress {
+	if state.pidKnown || !state.local.InProgress {
 		return doubt("it may itself have recovered " + newest.Name)
 	}
 	return false, nil
@@ -123,47 +134,64 @@ func (f *Follower) judgeWriter(state writerState) (bool, error) {
 
 // openSegment is a segment that a process has open for writing.
 type openSegment struct {
-	name string // As this host last knew it.
-	ino  uint64 // 0 if the server no longer has the file.
+	name  string // As this host last knew it.
+	ino   uint64
+	stale bool // The server no longer has the file, or says so for a moment.
 	// readable tells a NameNode, which opens for both, from a controller that holds off delegations.
 	readable bool
 }
 
+var errNoDescriptors = errors.New("the process shows no descriptors")
+
 // openSegments lists the segments of the directory current that a process can write to.
 func openSegments(pid int, current string) ([]openSegment, error) {
 	fds := fmt.Sprintf("/proc/%d/fd", pid)
-	entries, err := os.ReadDir(fds)
+	dir, err := os.Open(fds)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoDescriptors
+	} else if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	numbers, err := dir.Readdirnames(0)
 	if err != nil {
 		return nil, err
 	}
 	var found []openSegment
-	for _, entry := range entries {
-		link := filepath.Join(fds, entry.Name())
-		target, err := os.Readlink(link)
-		if errors.Is(err, os.ErrNotExist) {
+	for _, number := range numbers {
+		segment, err := segmentBehind(filepath.Join(fds, number), current)
+		if errors.Is(err, fs.ErrNotExist) {
 			continue // Closed meanwhile.
 		} else if err != nil {
 			return nil, err
 		}
-		// An NFS client renames a deleted file that it has open to .nfs and some digits.
-		name := strings.TrimSuffix(filepath.Base(target), " (deleted)")
-		if filepath.Dir(target) != current || !strings.HasPrefix(name, finalizedPrefix) && !strings.HasPrefix(name, ".nfs") {
-			continue
-		}
-		// The link's own permissions show how the file was opened.
-		info, err := os.Lstat(link)
-		if err != nil || info.Mode()&0o200 == 0 {
-			continue
-		}
-		st, err := statPath(link)
-		if errors.Is(err, os.ErrNotExist) {
-			continue
-		} else if err != nil && !errors.Is(err, unix.ESTALE) {
-			return nil, err
-		}
-		if segment := (openSegment{name, st.ino, info.Mode()&0o400 != 0}); !slices.Contains(found, segment) {
+		if segment.name != "" && !slices.Contains(found, segment) {
 			found = append(found, segment)
 		}
 	}
 	return found, nil
+}
+
+// segmentBehind describes what a link in /proc leads to. It is zero unless that is a segment, open for writing.
+func segmentBehind(link, current string) (openSegment, error) {
+	target, err := os.Readlink(link)
+	if err != nil {
+		return openSegment{}, err
+	}
+	// An NFS client renames a deleted file that it has open to .nfs and some digits.
+	name := strings.TrimSuffix(filepath.Base(target), " (deleted)")
+	if filepath.Dir(target) != current || !strings.HasPrefix(name, finalizedPrefix) && !strings.HasPrefix(name, ".nfs") {
+		return openSegment{}, nil
+	}
+	// The link's own permissions show how the file was opened.
+	info, err := os.Lstat(link)
+	if err != nil || info.Mode()&0o200 == 0 {
+		return openSegment{}, err
+	}
+	st, err := statPath(link)
+	segment := openSegment{name: name, ino: st.ino, stale: errors.Is(err, unix.ESTALE), readable: info.Mode()&0o400 != 0}
+	if segment.stale {
+		segment.ino, err = cachedInode(link)
+	}
+	return segment, err
 }

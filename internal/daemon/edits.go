@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"zkfc/failover"
@@ -11,7 +12,11 @@ import (
 	"zkfc/sharededits"
 )
 
-const followInterval = 500 * time.Millisecond
+const (
+	followInterval = 500 * time.Millisecond
+	// copyShare leaves most of a promotion's time for reading the copy back, and for the rest of the log.
+	copyShare = 4
+)
 
 var errRepairNotAllowed = errors.New("the term is not held yet")
 
@@ -93,7 +98,7 @@ func (w *editsWorker) follow() {
 		applied = f.txid
 	}
 	status, err := w.follower.Poll(applied)
-	if w.complain(errors.Join(err, status.RecallErr)); err != nil {
+	if w.complain(errors.Join(err, status.RecallErr, status.BlockErr)); err != nil {
 		return
 	}
 	w.d.inspector.update(func(f *facts) {
@@ -140,7 +145,8 @@ func reasonOf(err error) failover.Reason {
 }
 
 func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) failover.EditsPrepared {
-	ctx, cancel := w.d.timeouts().NewActive.Context(ctx)
+	limit := w.d.timeouts().NewActive
+	ctx, cancel := limit.Context(ctx)
 	defer cancel()
 	storage := make(chan failover.Reason, 1)
 	go func() { storage <- w.d.inspector.checkSharedDirInUse(ctx) }()
@@ -150,9 +156,15 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 		result.Blocker = failover.Because(failover.CodeUnchecked, "the NameNode has just restarted")
 		return result
 	}
+	storageVerdict := sync.OnceValue(func() failover.Reason { return <-storage })
+	// A fence ends a suspended NameNode that could otherwise resume, so it is only for a takeover that can go ahead.
+	if a.WriterMayWake && a.MayRepair && !storageVerdict().None() {
+		result.Blocker = storageVerdict()
+		return result
+	}
 	request := sharededits.Request{
 		Applied: f.txid, Epoch: int64(a.Epoch), Settle: a.Settle, WriterMayWake: a.WriterMayWake,
-		Identity: *f.identity,
+		Identity: *f.identity, CopyBudget: limit.Duration / copyShare,
 		StillMine: func() error {
 			if !a.MayRepair {
 				return errRepairNotAllowed
@@ -164,6 +176,9 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 	for _, repair := range prepared.Repairs {
 		w.d.log.Warn("repaired the shared edits: "+repair.String(), "code", "edits-repaired")
 	}
+	if err == nil {
+		w.logFence(prepared.Fence)
+	}
 	switch {
 	case errors.Is(err, errRepairNotAllowed):
 		result.NeedsRepair = true
@@ -171,9 +186,19 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 		result.Blocker = reasonOf(err)
 	default:
 		result.End = failover.LogEnd{LastTxid: prepared.LastTxID, Segment: prepared.Segment}
-		result.Blocker = <-storage
+		result.Blocker = storageVerdict()
 	}
 	return result
+}
+
+func (w *editsWorker) logFence(fence sharededits.Fence) {
+	switch {
+	case fence.Failure != nil:
+		w.d.log.Warn(fmt.Sprintf("the old active can still write to %s: %v; if its host is only paused, power it off before it wakes",
+			fence.File, fence.Failure), "code", "edits-not-fenced")
+	case fence.File != "":
+		w.d.log.Info("replaced "+fence.File+" with a copy, so that the old active cannot write to it", "code", "edits-fenced")
+	}
 }
 
 func (w *editsWorker) confirm(ctx context.Context, a failover.ConfirmReplay) failover.ReplayConfirmed {

@@ -154,6 +154,9 @@ func (w *Witness) readAllLocked() (map[string]Reading, error) {
 			continue
 		}
 		found, readErr := s.read(w.buf)
+		if readErr != nil && node == w.self {
+			return nil, readErr // A caller that went on without its own past would take it for none.
+		}
 		if err := s.checkLinked(); err != nil {
 			return nil, err
 		}

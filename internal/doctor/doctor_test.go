@@ -106,7 +106,8 @@ func TestOfflineFaults(t *testing.T) {
 
 func TestSharedDirectory(t *testing.T) {
 	probe := func(dir string, nameNodes *sharededits.Identity) findings {
-		return mountProbe(dir, func() *sharededits.Identity { return nameNodes }).run(t.Context())
+		local := load(t, XML(Property{"dfs.namenode.shared.edits.dir", dir}))
+		return mountProbe(local, func() *sharededits.Identity { return nameNodes }).run(t.Context())
 	}
 	want(t, probe(sharedDir(t), &sharededits.Identity{NamespaceID: 8}), Critical, CheckMount, "belongs to namespace 7")
 	want(t, probe(t.TempDir(), nil), Critical, CheckMount, "current")

@@ -46,7 +46,7 @@ func NewHost(c Controller) *Host {
 	})
 	add(CheckACL, "ZooKeeper", false, h.checkACLs)
 	if journal := c.Local.Journal; journal.Kind == settings.FileJournal {
-		h.probes = append(h.probes, mountProbe(journal.Dir, c.Identity))
+		h.probes = append(h.probes, mountProbe(c.Local, c.Identity))
 	} else {
 		var addresses []string
 		for _, node := range journal.Nodes {

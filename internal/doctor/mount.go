@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"zkfc/internal/admin/terminal"
+	"zkfc/internal/fence"
+	"zkfc/internal/settings"
 	"zkfc/sharededits"
 )
 
@@ -18,7 +22,8 @@ import (
 const slowMount = 250 * time.Millisecond
 
 // mountProbe opens nothing but current/VERSION, in the way that takes no NFSv4 delegation.
-func mountProbe(dir string, nameNodes func() *sharededits.Identity) *probe {
+func mountProbe(local *settings.Local, nameNodes func() *sharededits.Identity) *probe {
+	dir := local.Journal.Dir
 	return &probe{check: CheckMount, subject: "the shared directory " + dir, run: func(context.Context) (f findings) {
 		const remedy = "Mount the shared edits there, and check dfs.namenode.shared.edits.dir."
 		mount, err := sharededits.Mount(dir)
@@ -27,6 +32,7 @@ func mountProbe(dir string, nameNodes func() *sharededits.Identity) *probe {
 			return f
 		}
 		f.judgeMount(mount)
+		f.checkPause(thisHost, mount, local)
 		began := time.Now()
 		identity, err := sharededits.ReadIdentity(dir)
 		took := time.Since(began)
@@ -81,4 +87,42 @@ func (f *findings) judgeMount(mount sharededits.MountInfo) {
 	} else {
 		f.ok(CheckMount, "%s is NFSv3, which has no delegations", mount.Source)
 	}
+}
+
+var thisHost = os.DirFS("/")
+
+// signsOfAGuest are what files say on a virtual machine. Only x86 has the processor's flag.
+var signsOfAGuest = map[string]*regexp.Regexp{
+	"proc/cpuinfo":                  regexp.MustCompile(`(?m)^flags.* hypervisor\b`),
+	"sys/class/dmi/id/product_name": regexp.MustCompile(`Virtual|VMware|KVM|QEMU|OpenStack|Compute Engine`),
+}
+
+func isVirtual(host fs.FS) bool {
+	for path, sign := range signsOfAGuest {
+		if text, err := fs.ReadFile(host, path); err == nil && sign.Match(text) {
+			return true
+		}
+	}
+	return false
+}
+
+// fencedFirst reports that no takeover from a lost host goes ahead until a method that does something has succeeded.
+func fencedFirst(local *settings.Local) bool {
+	fencing, err := local.Self.Fencing()
+	if err != nil || !local.WaitForFencing {
+		return false
+	}
+	fencer, err := fence.Parse(fencing.Methods.Text)
+	return err == nil && fencer.HasReal() && !fencer.HasNoOp()
+}
+
+// checkPause warns where nothing stops a host that wakes with its lease still running.
+func (f *findings) checkPause(host fs.FS, mount sharededits.MountInfo, local *settings.Local) {
+	if !mount.IsNFS() || mount.CanFence() || fencedFirst(local) || !isVirtual(host) {
+		return
+	}
+	f.add(Warning, CheckMount, "this is a virtual machine on NFSv4: if it is paused with its clock for longer than the lease, "+
+		"its NameNode can wake after a takeover and acknowledge writes that are lost",
+		"Mount "+mount.Point+" with vers=3 on every NameNode's host. Or list in dfs.ha.fencing.methods only a method "+
+			"that powers the machine off, and set ha.fencing.wait-for-methods to true.")
 }

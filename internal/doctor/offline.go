@@ -36,7 +36,7 @@ func CheckOffline(local *settings.Local) []control.Finding {
 	}
 	if local.Journal.Kind == settings.FileJournal {
 		unknown := func() *sharededits.Identity { return nil }
-		f = append(f, runProbes(context.Background(), Budget, []*probe{mountProbe(local.Journal.Dir, unknown)})...)
+		f = append(f, runProbes(context.Background(), Budget, []*probe{mountProbe(local, unknown)})...)
 	}
 	f.checkTuning(local)
 	f.checkClients(local.Cluster.Config, local.Lease.Duration)
@@ -126,7 +126,8 @@ func (f *findings) checkTuning(local *settings.Local) {
 		f.add(Warning, CheckTuning, "health checks and transitions wait in the clients' RPC queue, so a busy NameNode looks dead",
 			"Give each NameNode a free port for health checks, in hdfs-site.xml on all hosts, and restart NameNodes and controllers one by one:", lifelines(local)...)
 	}
-	if local.WaitForFencing {
+	advised := fencedFirst(local) && isVirtual(thisHost) // See checkPause.
+	if local.WaitForFencing && !advised {
 		f.add(Warning, CheckTuning, "ha.fencing.wait-for-methods is on, so a lost host is replaced only if a method can fence it",
 			"Unless a method cuts the host's power, let the lease or the JournalNodes be the proof:", Property{"ha.fencing.wait-for-methods", "false"})
 	}

@@ -104,7 +104,7 @@ func TestOtherTakeoversChangeNothing(t *testing.T) {
 	}
 }
 
-// The writer wakes just before each system call of a takeover in turn.
+// The writer wakes at each moment of a takeover in turn: before each read, and before each change of a name.
 func TestWriterThatWakesDuringTheFenceLosesNothing(t *testing.T) {
 	// wake reports the call that it woke at, none if there are fewer, and whether its edit was lost.
 	wake := func(t *testing.T, moment int) (call, path string, lost bool) {
@@ -114,6 +114,9 @@ func TestWriterThatWakesDuringTheFenceLosesNothing(t *testing.T) {
 		var got Prepared
 		var err error
 		editstest.Intercept(t, func(next editstest.FileCall) sysfault.Fault {
+			if !slices.Contains([]string{"pread64", "linkat", "renameat", "unlinkat"}, next.Name) {
+				return sysfault.Fault{}
+			}
 			if moment--; moment == -1 {
 				call, path, acknowledged = next.Name, next.Path(), writer.acknowledges(11)
 			}
@@ -126,14 +129,14 @@ func TestWriterThatWakesDuringTheFenceLosesNothing(t *testing.T) {
 		wantNoLeftovers(t, d)
 		return call, path, acknowledged && got.LastTxID != 11
 	}
-	const batch = 64
+	const batch = 16
 	for from, more := 0, true; more; from += batch {
 		calls := make([]string, batch)
 		inParallel(t, from, batch, func(t *testing.T, moment int) {
 			call, path, lost := wake(t, moment)
 			calls[moment-from] = call
 			// No call both reads a file and ends it.
-			afterLastLook := strings.Contains(path, displacedPrefix) && (call == "close" || call == "unlinkat")
+			afterLastLook := strings.Contains(path, displacedPrefix) && call == "unlinkat"
 			if lost && !afterLastLook {
 				t.Errorf("an edit acknowledged before %s %s is lost", call, path)
 			}

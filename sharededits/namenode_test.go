@@ -4,6 +4,9 @@ package sharededits
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"os/user"
 	"strings"
 	"testing"
@@ -168,4 +171,49 @@ func restore(t *testing.T, shared editstest.Dir, name string, r row, intact []by
 	if got, err := Repair(shared.Root, RepairOptions{From: []string{local.Root}, WriterStopped: true}); err != nil || len(got.Problems) > 0 {
 		t.Fatalf("Repair = %v, %v, %v", got.Problems, got.Skipped, err)
 	}
+}
+
+// Here the standbys read open segments too, so they meet the placeholder and the blocked name.
+func TestSpentNamesOnRealNameNodes(t *testing.T) {
+	cluster := lab.StartTest(t, lab.Options{Manual: true, Conf: lab.Conf{
+		"dfs.ha.tail-edits.in-progress": "true", "dfs.ha.tail-edits.period": "1", "dfs.ha.log-roll.period": "-1",
+	}})
+	nn1, nn2 := attach(t, cluster.Nodes[0]), attach(t, cluster.Nodes[1])
+	shared := editstest.Dir{T: t, Root: nn1.SharedDir}
+	tailed := func(n *realNode, txid int64) {
+		eventually(t, "the standby has tailed the log", func() bool { return n.txid(t) == txid })
+	}
+	nn1.promote(t, 0)
+	nn1.demote(t) // The log ends at txid 2, as if nn1 had stopped halfway through a roll.
+
+	req := nn2.request(t)
+	req.WriterMayWake = true
+	end := wantPrepared(t, nn2.Follower, req, 3).End
+	tailed(nn2, 3)
+	must(t, nn2.service.TransitionToActive(nn2.ctx, ha.ByUser))
+	must(t, nn2.Confirm(end))
+	must(t, poll(t, nn2.Follower, 4).BlockErr)
+	spent := shared.Path(editstest.InProgressName(3))
+	_, err := os.Readlink(spent)
+	must(t, err)
+
+	_, err = nn2.client.RollEdits(nn2.ctx)
+	must(t, err)
+	tailed(nn1, 6)
+	nn1.KillNameNode()
+	must(t, nn1.StartNameNode())
+	nn1 = attach(t, nn1.Node)
+	nn2.demote(t)
+	nn1.promote(t, 7)
+	if _, err := os.Lstat(spent); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("after the next recovery, the blocked name: %v", err)
+	}
+
+	// This is what the link does to a writer that wakes and goes on with its roll.
+	next := editstest.InProgressName(10)
+	must(t, os.Symlink(next, shared.Path(next)))
+	if _, err := nn1.client.RollEdits(nn1.ctx); err == nil {
+		t.Fatal("the NameNode began a segment under a blocked name")
+	}
+	eventually(t, "the NameNode exits", func() bool { return !nn1.NameNodeRunning() })
 }

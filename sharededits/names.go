@@ -85,10 +85,10 @@ func (d *directory) withoutBlockedNames(sorted []Segment) ([]Segment, error) {
 	for i, s := range sorted {
 		if s.InProgress && i < len(sorted)-1 {
 			info, err := os.Lstat(d.path(s.Name))
-			if err != nil {
+			if err != nil && !vanished(err) { // Whoever opens a vanished one will look again.
 				return nil, err
 			}
-			if info.Mode()&fs.ModeSymlink != 0 {
+			if err == nil && info.Mode()&fs.ModeSymlink != 0 {
 				continue
 			}
 		}

@@ -81,7 +81,7 @@ func checkMachine() error {
 	if os.Geteuid() != 0 {
 		return errors.New("the NFS guests need root")
 	}
-	for _, program := range []string{kernel, "rpc.nfsd", "rpcbind", "mount.nfs", "modprobe", "mkfs.ext4", "ip", "nft"} {
+	for _, program := range []string{kernel, "rpc.nfsd", "rpcbind", "mount.nfs", "modprobe", "mkfs.ext4", "ip", "nft", "gcc"} {
 		if _, err := exec.LookPath(program); err != nil {
 			return fmt.Errorf("%w; make test-nfs installs it", err)
 		}
@@ -99,7 +99,7 @@ func Start(dir string, version Version, conf lab.Conf) (*Cluster, error) {
 	c := &Cluster{Version: version, Dir: dir, conf: lab.Conf{}, Remote: &lab.Cluster{}}
 	c.Remote.Options.Nameservices = []string{lab.DefaultNameservice}
 	configure := func() error { return c.configure(conf) }
-	for _, step := range []func() error{c.fetch, c.makeGuests, c.startServices, configure, c.startGuests} {
+	for _, step := range []func() error{c.fetch, c.buildStillClock, c.makeGuests, c.startServices, configure, c.startGuests} {
 		if err := step(); err != nil {
 			err = fmt.Errorf("%w\n%s", err, c.Remote.LogTails())
 			c.Close()

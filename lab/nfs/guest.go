@@ -38,6 +38,9 @@ type Guest struct {
 	memory  string
 	kernel  *proc.Process
 	agent   *rpc.Client
+
+	pausedAt  time.Time
+	pausedFor time.Duration // In all, since it booted.
 }
 
 // newGuest makes a guest that is switched off. It takes the place of a sandbox
@@ -79,11 +82,15 @@ func (g *Guest) boot() error {
 	if err != nil {
 		return err
 	}
+	if err := g.recordPaused(0); err != nil {
+		return err
+	}
 	c := g.cluster
 	ip := net.ParseIP(g.IP).To4()
 	// Each system call in a guest waits several times for this machine's scheduler, so
 	// on a busy machine a guest of ordinary priority stands still for whole leases.
-	cmd := exec.Command("nice", "-n", "-10", kernel, "mem="+g.memory, "root=/dev/root", "rootfstype=hostfs", "ro", "loglevel=6",
+	cmd := exec.Command("nice", "-n", "-10", "env", "LD_PRELOAD="+c.stillClock(), "GUEST_PAUSED="+g.pausedFile(),
+		kernel, "mem="+g.memory, "root=/dev/root", "rootfstype=hostfs", "ro", "loglevel=6",
 		"con=null", "con0=null,fd:1", "uml_dir="+c.ramDir(), "ubd0="+g.disk(),
 		"eth0=tuntap,tap0,"+append(net.HardwareAddr{2, 0}, ip...).String(), "init="+filepath.Join(g.Dir, "init"),
 		"GUEST_NAME="+g.Name, "GUEST_IP="+g.IP, "GUEST_GATEWAY="+c.network.Gateway(), "GUEST_DIR="+g.Dir, "GUEST_AGENT="+self)

@@ -36,8 +36,9 @@ type Node struct {
 	// that ask over the network or read a log apply.
 	Remote *lab.Node
 
-	cut         lab.Links
-	nameNodePid int
+	cut           lab.Links
+	nameNodePid   int
+	controllerPid int
 }
 
 func (c *Cluster) newNode(name string, last int) (*Node, error) {
@@ -176,10 +177,10 @@ func (n *Node) KillNameNode() error {
 	return err
 }
 
-func (n *Node) startController() error {
+func (n *Node) startController() (err error) {
 	cmd := exec.Command(filepath.Join(hostMount, "zkfc"))
 	cmd.Env = []string{"HADOOP_CONF_DIR=" + confDir, "PATH=/usr/bin:/bin", "USER=" + userName}
-	_, err := n.start(cmd, controllerLog)
+	n.controllerPid, err = n.start(cmd, controllerLog)
 	return err
 }
 

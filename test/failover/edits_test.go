@@ -4,9 +4,11 @@ package failover_test
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,6 +76,35 @@ func TestTheSharedEditsGuardPromotion(t *testing.T) {
 		requireContains(t, status.Unready.Sentence, open.Name, "offset")
 		s.Throughout(time.Second, staysStandby(standby))
 		s.Must(s.HAAdmin(lab.Ours, "", "edits", "repair", shared, "--from", active.NameDir, "--writer-stopped").Err)
+		s.WaitTakeover(standby, began)
+		s.Must(active.StartNameNode())
+	})
+
+	s.Step("a late rename of an empty segment finds nothing to take", func(t *testing.T, active, standby *lab.Node) {
+		began := time.Now()
+		// The active dies in a roll, just after it has created the next file.
+		path, open := crash(active, standby)
+		last := open.FirstTxID + open.Transactions - 1
+		empty := filepath.Join(shared, "current", editstest.InProgressName(last+1))
+		s.Must(os.Rename(path, filepath.Join(shared, "current", editstest.FinalizedName(open.FirstTxID, last))))
+		s.Must(os.WriteFile(empty, nil, 0o644))
+		s.Must(standby.StartController(lab.Ours))
+		s.WaitTakeover(standby, began)
+		if err := os.Rename(empty, empty+".empty"); !errors.Is(err, fs.ErrNotExist) {
+			t.Fatalf("an earlier recovery's rename took the successor's segment: %v", err)
+		}
+		s.Must(active.StartNameNode())
+	})
+
+	s.Step("a segment that was set aside blocks promotion until it is put back", func(t *testing.T, active, standby *lab.Node) {
+		began := time.Now()
+		path, _ := crash(active, standby)
+		s.Must(os.Rename(path, path+".empty"))
+		s.Must(standby.StartController(lab.Ours))
+		sentence := s.WaitUnready(standby, failover.CodeEditsDamaged).Unready.Sentence
+		s.Throughout(time.Second, staysStandby(standby))
+		requireContains(t, sentence, path+".empty", "`mv ")
+		s.Must(standby.Run("sh", "-c", strings.Split(sentence, "`")[1]).Err)
 		s.WaitTakeover(standby, began)
 		s.Must(active.StartNameNode())
 	})

@@ -83,14 +83,21 @@ func partitionWithLateWrite(t *testing.T, p *pair) {
 	segment := onServer("ls %s/edits_*-* | tail -n 1", current)
 	recovered := onServer("cksum <%s", segment)
 	must(t, old.Heal())
-	must(t, proc.WaitFor("the late write to land", proc.Patience, func() error {
-		if onServer("cksum <%s", segment) == recovered {
-			return errors.New(segment + " is as it was recovered")
+	if p.Version == nfs.V3 {
+		rejoin(t, old) // The NameNode cannot exit before its write has had an answer.
+		if onServer("cksum <%s", segment) != recovered {
+			t.Errorf("the late write landed in %s, past the fence", path.Base(segment))
 		}
-		return nil
-	}))
-	t.Logf("the late write landed in %s, %s after the takeover", path.Base(segment), time.Since(succeeded).Round(time.Millisecond))
-	rejoin(t, old)
+	} else {
+		must(t, proc.WaitFor("the late write to land", proc.Patience, func() error {
+			if onServer("cksum <%s", segment) == recovered {
+				return errors.New(segment + " is as it was recovered")
+			}
+			return nil
+		}))
+		t.Logf("the late write landed in %s, %s after the takeover", path.Base(segment), time.Since(succeeded).Round(time.Millisecond))
+		rejoin(t, old)
+	}
 	if acks := p.writer.Acks().Since(succeeded).From(old.Remote); len(acks) > 0 {
 		t.Fatalf("%s acknowledged %s after it was deposed", old, acks[0].Path)
 	}

@@ -134,7 +134,11 @@ func (c *Cluster) startHadoop() error {
 			return err
 		}
 	}
-	for _, n := range c.Nodes {
+	nodes := c.Nodes
+	if c.Options.NoNameNodes {
+		nodes = nil
+	}
+	for _, n := range nodes {
 		if err := n.LaunchNameNode(); err != nil {
 			return err
 		}
@@ -147,7 +151,7 @@ func (c *Cluster) startHadoop() error {
 			return err
 		}
 	}
-	for _, n := range c.Nodes {
+	for _, n := range nodes {
 		if err := n.WaitNameNode(); err != nil {
 			return err
 		}

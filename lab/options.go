@@ -49,9 +49,10 @@ type Options struct {
 	DataNodes    int
 	ZooKeeper    ensemble.Options // The lab fills in Dir, Dist and Host.
 
-	Controller  Controller            // Default Ours, or None with Manual.
+	Controller  Controller            // Default Ours, or None with Manual or NoNameNodes.
 	Controllers map[string]Controller // Exceptions, by Node.Name.
 	Manual      bool                  // Turns automatic failover off.
+	NoNameNodes bool                  // The caller starts the NameNodes, and so the controllers too.
 	NoWait      bool                  // Start does not wait for an active.
 
 	ServicePort  bool
@@ -91,7 +92,7 @@ func (o *Options) complete() error {
 		o.Nameservices = []string{DefaultNameservice}
 	}
 	o.NameNodes = cmp.Or(o.NameNodes, minNameNodes)
-	if o.Manual {
+	if o.Manual || o.NoNameNodes {
 		o.Controller = cmp.Or(o.Controller, None)
 	}
 	o.Controller = cmp.Or(o.Controller, Ours)

@@ -4,12 +4,15 @@ package ship
 
 import (
 	"debug/elf"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"zkfc/internal/control"
 	"zkfc/lab"
+	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 
@@ -122,4 +125,20 @@ func failOver(t *testing.T, bin string, meanwhile func()) {
 	pair(t, c)
 	second.KillNameNode()
 	w.Require(t, first)
+}
+
+// pair waits for an active and a standby that could take over.
+func pair(t *testing.T, c *lab.Cluster) (active, standby *lab.Node) {
+	t.Helper()
+	active, err := c.WaitActive()
+	must(t, err)
+	must(t, proc.WaitFor("a ready standby", proc.Patience, active.Peer().Ready))
+	must(t, proc.WaitFor("the active to hear of it", proc.Patience, func() error {
+		var status control.Status
+		if err := active.Status(&status); err != nil || status.Serving && status.Peers[0].Ready {
+			return err
+		}
+		return fmt.Errorf("%s sees %+v", active, status.Peers)
+	}))
+	return active, active.Peer()
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"zkfc/internal/codes"
 )
 
 const (
@@ -108,7 +110,7 @@ func (e *evidence) decide(now reading) Status {
 		"the clock to be within %v (ha.ntp.max-skew); check ha.ntp.servers and the connection to ZooKeeper", e.limit)}
 }
 
-func (e *evidence) measured(verdict Verdict, code string, seen estimate, whom string) Status {
+func (e *evidence) measured(verdict Verdict, code codes.Code, seen estimate, whom string) Status {
 	detail := fmt.Sprintf("the clock is %v %s, limit %v (ha.ntp.max-skew)", seen, whom, e.limit)
 	if verdict == Fail {
 		code, detail = CodeSkewed, detail+"; correct this host's time, for example with chronyc makestep"

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"zkfc/internal/codes"
 )
 
 // bench is a Monitor whose clocks and answers are set by hand.
@@ -45,7 +47,7 @@ func (b *bench) zooKeeper(offset, trip time.Duration) {
 	b.ObserveZooKeeper(b.now.wall.Add(-trip), b.now.wall, b.now.wall.Add(-trip/2-offset))
 }
 
-func (b *bench) want(verdict Verdict, code string) Status {
+func (b *bench) want(verdict Verdict, code codes.Code) Status {
 	b.t.Helper()
 	s := b.Status()
 	if s.Verdict != verdict || s.Code != code {

@@ -2,7 +2,11 @@
 // far this host's wall clock is from everyone else's.
 package clock
 
-import "time"
+import (
+	"time"
+
+	"zkfc/internal/codes"
+)
 
 // Verdict is the outcome of a check. The zero value is Unknown, never Pass.
 type Verdict int
@@ -16,18 +20,18 @@ const (
 
 func (v Verdict) String() string { return [...]string{"unknown", "pass", "fail"}[v] }
 
-// The codes of a Status. They are stable: metrics and the runbook use them.
-const (
-	CodeOK          = "clock_ok"          // A majority of NTP servers agrees with this host.
-	CodeHoldover    = "clock_holdover"    // None answers, but their last answers still hold.
-	CodeZooKeeper   = "clock_zookeeper"   // NTP cannot say, and ZooKeeper's clock agrees.
-	CodeSkewed      = "clock_skewed"      // The offset is over the limit.
-	CodeUnconfirmed = "clock_unconfirmed" // Nothing can say yet.
+// The codes of a Status. The runbook explains each.
+var (
+	CodeOK          = codes.ClockOK
+	CodeHoldover    = codes.ClockHoldover
+	CodeZooKeeper   = codes.ClockZooKeeper
+	CodeSkewed      = codes.ClockSkewed
+	CodeUnconfirmed = codes.ClockUnconfirmed
 )
 
 // Status is what is known of the wall clock at one moment.
 type Status struct {
-	Code     string
+	Code     codes.Code
 	Verdict  Verdict
 	Detail   string
 	Offset   time.Duration // Positive if this host is ahead. Not set when the verdict is Unknown.

@@ -1,9 +1,14 @@
 package failover
 
-import "fmt"
+import (
+	"fmt"
+
+	"zkfc/internal/codes"
+)
 
 // Code is the stable name of a Reason: a metric label and a runbook anchor.
-type Code string
+// Each is defined in internal/codes, with its level, meaning and remedy.
+type Code = codes.Code
 
 // Reason says why the controller does what it does, or does nothing.
 type Reason struct {
@@ -20,50 +25,50 @@ func Because(code Code, format string, args ...any) Reason {
 }
 
 // What the controller is doing.
-const (
-	CodeStarting      Code = "starting"
-	CodeStandingBy    Code = "standing-by"
-	CodeIncumbent     Code = "incumbent-first"
-	CodeBetterStandby Code = "better-standby"
-	CodePaused        Code = "paused"
-	CodeTakingOver    Code = "taking-over"
-	CodeAwaitingProof Code = "awaiting-proof"
-	CodePromoting     Code = "promoting"
-	CodeServing       Code = "serving"
-	CodeNoSuccessor   Code = "no-successor"
-	CodeDamped        Code = "damped"
-	CodeSuspended     Code = "suspended"
-	CodeNoTerm        Code = "active-without-term"
-	CodeSteppingDown  Code = "stepping-down"
-	CodeStopping      Code = "stopping"
+var (
+	CodeStarting      = codes.Starting
+	CodeStandingBy    = codes.StandingBy
+	CodeIncumbent     = codes.Incumbent
+	CodeBetterStandby = codes.BetterStandby
+	CodePaused        = codes.Paused
+	CodeTakingOver    = codes.TakingOver
+	CodeAwaitingProof = codes.AwaitingProof
+	CodePromoting     = codes.Promoting
+	CodeServing       = codes.Serving
+	CodeNoSuccessor   = codes.NoSuccessor
+	CodeDamped        = codes.Damped
+	CodeSuspended     = codes.Suspended
+	CodeNoTerm        = codes.NoTerm
+	CodeSteppingDown  = codes.SteppingDown
+	CodeStopping      = codes.Stopping
 )
 
 // Why a node cannot be promoted.
-const (
-	CodeNameNodeDown      Code = "namenode-down"
-	CodeNameNodeUnhealthy Code = "namenode-unhealthy"
-	CodeObserver          Code = "observer"
-	CodeNeverPromote      Code = "never-promote"
-	CodeDrained           Code = "drained"
-	CodeCeded             Code = "ceded"
-	CodeBeingFenced       Code = "being-fenced"
-	CodeZooKeeperLost     Code = "zookeeper-lost"
-	CodeSharedDirLost     Code = "shared-dir-unreachable"
-	CodeUnchecked         Code = "not-yet-checked"
-	CodeDNS               Code = "dns"
-	CodeClock             Code = "clock"
-	CodeEditsDamaged      Code = "edits-damaged"
-	CodeEditsDropped      Code = "shared-dir-dropped"
-	CodeEditsDiverged     Code = "edits-diverged"
-	CodeEditsGrowing      Code = "edits-still-growing"
+var (
+	CodeNameNodeDown      = codes.NameNodeDown
+	CodeNameNodeUnhealthy = codes.NameNodeUnhealthy
+	CodeObserver          = codes.Observer
+	CodeNeverPromote      = codes.NeverPromote
+	CodeDrained           = codes.Drained
+	CodeCeded             = codes.Ceded
+	CodeBeingFenced       = codes.BeingFenced
+	CodeZooKeeperLost     = codes.ZooKeeperLost
+	CodeSharedDirLost     = codes.SharedDirLost
+	CodeUnchecked         = codes.Unchecked
+	CodeDNS               = codes.DNS
+	CodeClock             = codes.Clock
+	CodeEditsDamaged      = codes.EditsDamaged
+	CodeEditsDropped      = codes.EditsDropped
+	CodeEditsDiverged     = codes.EditsDiverged
+	CodeEditsGrowing      = codes.EditsGrowing
 )
 
 // Why a takeover was given up.
-const (
-	CodeOutbid          Code = "outbid"
-	CodeNoProof         Code = "no-proof"
-	CodeBadBreadcrumb   Code = "bad-breadcrumb"
-	CodeSlotUnreadable  Code = "slot-unreadable"
-	CodePromotionFailed Code = "promotion-failed"
-	CodeReplayShort     Code = "replay-incomplete"
+var (
+	CodeOutbid          = codes.Outbid
+	CodeNoProof         = codes.NoProof
+	CodeBadBreadcrumb   = codes.BadBreadcrumb
+	CodeSlotUnreadable  = codes.SlotUnreadable
+	CodePromotionFailed = codes.PromotionFailed
+	CodeReplayShort     = codes.ReplayShort
 )

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"zkfc/internal/codes"
 	"zkfc/internal/kept"
 	"zkfc/internal/process"
 )
@@ -32,7 +33,10 @@ type DNSConfig struct {
 }
 
 // finding is a definite outcome for one name. The zero value means none yet.
-type finding struct{ Code, Detail string }
+type finding struct {
+	Code   codes.Code
+	Detail string
+}
 
 // name is the record of one host name.
 type name struct {
@@ -194,7 +198,7 @@ func (c *dnsCheck) result() Result {
 
 func (n name) broken() bool { return n.last.Code != "" && n.last.Code != CodeDNSOK }
 
-func judgeNames(self name, journalNodes []name) (verdict Verdict, code, detail string) {
+func judgeNames(self name, journalNodes []name) (verdict Verdict, code codes.Code, detail string) {
 	good, broken := 0, []string(nil)
 	for _, n := range journalNodes {
 		if n.broken() {

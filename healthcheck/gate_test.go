@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"zkfc/clock"
+	"zkfc/internal/codes"
 )
 
 func must[T any](value T, err error) T {
@@ -33,7 +34,7 @@ func TestDNSCheckWithoutAnyServer(t *testing.T) {
 	const hosts = "::1 nn1\n127.0.0.2 nn1.lab.test NN1 # 127.0.0.9 gone\n203.0.113.77 far\n127.0.0.3 jn1\n"
 	for _, c := range []struct {
 		cfg  DNSConfig
-		want string
+		want codes.Code
 	}{
 		{DNSConfig{Self: "127.0.0.7", Reverse: true}, CodeOpen},
 		{DNSConfig{Self: "nn1", Reverse: true, Peers: []string{"gone"}}, CodeOpen},

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"zkfc/clock"
+	"zkfc/internal/codes"
 	"zkfc/lab/netsvc"
 	"zkfc/lab/proc"
 )
@@ -57,7 +58,7 @@ func succeed(t *testing.T, err error) {
 
 // runGate returns the gate, and a function that waits until the gate has
 // announced a code and its results hold some text.
-func runGate(t *testing.T, cfg Config) (*Gate, func(code, text string)) {
+func runGate(t *testing.T, cfg Config) (*Gate, func(code codes.Code, text string)) {
 	var announced atomic.Value
 	cfg.OnChange = func(r Result) { announced.Store(r.Code) }
 	cfg.DNS.Interval, cfg.Clock.Interval = quickly, quickly
@@ -65,9 +66,9 @@ func runGate(t *testing.T, cfg Config) (*Gate, func(code, text string)) {
 	done := make(chan struct{})
 	go func() { g.Run(t.Context()); close(done) }()
 	t.Cleanup(func() { <-done })
-	return g, func(code, text string) {
+	return g, func(code codes.Code, text string) {
 		t.Helper()
-		succeed(t, proc.WaitFor(code+" "+text, time.Minute, func() error {
+		succeed(t, proc.WaitFor(string(code)+" "+text, time.Minute, func() error {
 			if results := fmt.Sprintf("%+v", g.Results()); announced.Load() != code || !strings.Contains(results, text) {
 				return fmt.Errorf("announced %v, with %s", announced.Load(), results)
 			}
@@ -161,12 +162,12 @@ func TestSkewClosesTheGateUntilMended(t *testing.T) {
 			t.Errorf("got an offset of %v, want %v", got, -offset)
 		}
 		relay.SetOffset(0)
-		await(CodeOpen, clock.CodeOK)
+		await(CodeOpen, string(clock.CodeOK))
 	}
 	server.Stop()
-	await(CodeOpen, clock.CodeHoldover)
+	await(CodeOpen, string(clock.CodeHoldover))
 	succeed(t, server.Start(t.Context()))
-	await(CodeOpen, clock.CodeOK)
+	await(CodeOpen, string(clock.CodeOK))
 }
 
 // BenchmarkFirstVerdict times a new gate until it opens, with two DNS and two NTP servers.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"zkfc/clock"
+	"zkfc/internal/codes"
 )
 
 // Verdict is the outcome of a check. Only Pass allows a promotion.
@@ -25,21 +26,21 @@ const (
 	CheckNone  = "none"
 )
 
-// Stable codes for metrics and the runbook. The clock's are in package clock.
-const (
-	CodeOpen           = "checks_ok"        // Every check passes.
-	CodeDNSOK          = "dns_ok"           // The names resolve.
-	CodeDNSUnconfirmed = "dns_unconfirmed"  // No server has answered yet.
-	CodeDNSMissing     = "dns_name_missing" // This node's name does not exist.
-	CodeDNSElsewhere   = "dns_wrong_host"   // This node's name leads to another host.
-	CodeDNSReverse     = "dns_reverse"      // This node's address has no matching reverse record.
-	CodeDNSQuorum      = "dns_journal"      // Too few JournalNodes' names resolve.
+// The codes of a Result, beside those of the clock. The runbook explains each.
+var (
+	CodeOpen           = codes.ChecksOK
+	CodeDNSOK          = codes.DNSOK
+	CodeDNSUnconfirmed = codes.DNSUnconfirmed
+	CodeDNSMissing     = codes.DNSMissing
+	CodeDNSElsewhere   = codes.DNSElsewhere
+	CodeDNSReverse     = codes.DNSReverse
+	CodeDNSQuorum      = codes.DNSQuorum
 )
 
 // Result is the state of one check.
 type Result struct {
 	Check    string
-	Code     string
+	Code     codes.Code
 	Verdict  Verdict
 	Detail   string    // One sentence: what was seen and, unless it passes, what to try.
 	Since    time.Time // When this verdict began.

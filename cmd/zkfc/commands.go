@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"zkfc/internal/codes"
 	"zkfc/internal/control"
 	"zkfc/internal/daemon"
 	"zkfc/internal/doctor"
@@ -43,7 +44,7 @@ func runDaemon(options conf.Options) error {
 	defer flush()
 	log = log.With("node", local.Self.ID)
 	if unreadable != nil {
-		log.Warn("reading the settings from disk again", "code", "settings-not-kept", "error", unreadable)
+		codes.SettingsNotKept.Log(log, "reading the settings from disk again", "error", unreadable)
 	}
 	controller, err := daemon.New(local, log)
 	if err != nil {

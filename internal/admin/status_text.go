@@ -10,6 +10,7 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/admin/survey"
 	"zkfc/internal/admin/terminal"
+	"zkfc/internal/codes"
 )
 
 var (
@@ -119,7 +120,7 @@ func remarks(ns *survey.Nameservice, node *survey.Node) (lines []terminal.Text) 
 	if problem := status.Edits.Problem; !problem.None() && problem != said {
 		add(terminal.Bad, "%s", problem.Sentence)
 	}
-	if status.NameNode.LockStuck && said.Code != survey.CodeLockStuck {
+	if status.NameNode.LockStuck && said.Code != codes.LockStuck {
 		add(terminal.Bad, "its NameNode passes health checks, but its namesystem lock is stuck, so clients hang")
 	}
 	if !status.ZooKeeper.Online && said.Code != failover.CodeZooKeeperLost {

@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"time"
+
+	"zkfc/internal/codes"
 )
 
 const (
@@ -33,7 +35,7 @@ func (d *Daemon) catchUp(ctx context.Context, active *peer, budget time.Duration
 			return
 		case rollLog:
 			if tail.open == 0 {
-				d.log.Info("letting the NameNode catch up before the handover", "code", "catching-up", "backlog", written-applied)
+				codes.CatchingUp.Log(d.log, "letting the NameNode catch up before the handover", "backlog", written-applied)
 			}
 			segment, err := active.namenode.RollEdits(ctx)
 			if err != nil {
@@ -59,5 +61,5 @@ func (i *inspector) boundBacklog(ctx context.Context, active *peer, applied, wri
 		i.d.log.Warn("could not roll the edit log of "+active.node.ID, "error", err)
 		return
 	}
-	i.d.log.Info("rolled the edit log of "+active.node.ID+" to bound the backlog", "code", "rolled", "backlog", written-applied)
+	codes.Rolled.Log(i.d.log, "rolled the edit log of "+active.node.ID+" to bound the backlog", "backlog", written-applied)
 }

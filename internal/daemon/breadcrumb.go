@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/zookeeper"
@@ -49,7 +50,7 @@ func (d *Daemon) RepairBreadcrumb(ctx context.Context, by string) (string, error
 	if _, err := session.Multi(ctx, zookeeper.Delete(znode, stat.Version)); err != nil {
 		return "", err
 	}
-	d.log.Warn("removed the breadcrumb, which "+crumb.Problem, "code", "breadcrumb-repaired", "by", by)
+	codes.BreadcrumbRepaired.Log(d.log, "removed the breadcrumb, which "+crumb.Problem, "by", by)
 	return fmt.Sprintf("Removed the breadcrumb, which %s. No NameNode is active; the election goes on.", crumb.Problem), nil
 }
 

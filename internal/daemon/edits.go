@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/sharededits"
 )
@@ -174,7 +175,7 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 	}
 	prepared, err := onWorker(ctx, w, func() (sharededits.Prepared, error) { return w.follower.Prepare(request) })
 	for _, repair := range prepared.Repairs {
-		w.d.log.Warn("repaired the shared edits: "+repair.String(), "code", "edits-repaired")
+		codes.EditsRepaired.Log(w.d.log, "repaired the shared edits: "+repair.String())
 	}
 	if err == nil {
 		w.logFence(prepared.Fence)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/history"
 	"zkfc/internal/zookeeper"
 )
@@ -94,7 +95,7 @@ func (e *election) note(err error) {
 		problem = err.Error()
 	}
 	if before := e.problem.Swap(&problem); *before == "" && err != nil {
-		e.d.log.Warn("ZooKeeper is failing", "code", failover.CodeZooKeeperLost, "error", err)
+		codes.ZooKeeperLost.Log(e.d.log, "ZooKeeper is failing", "error", err)
 	}
 }
 
@@ -133,7 +134,7 @@ func (e *election) recreate(ctx context.Context, session *zookeeper.Session) {
 		return
 	}
 	e.d.post(failover.ZooKeeperLost{})
-	e.d.log.Warn("the nameservice's znode has vanished; making it again", "code", "zookeeper-wiped", "znode", e.dir)
+	codes.ZooKeeperWiped.Log(e.d.log, "the nameservice's znode has vanished; making it again", "znode", e.dir)
 	for pause(ctx, recreatePause, nil) && session.Err() == nil {
 		attempt, cancel := context.WithTimeout(ctx, session.Timeout())
 		err := session.EnsurePath(attempt, e.dir, false)

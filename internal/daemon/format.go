@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/connect"
 	"zkfc/internal/settings"
 	"zkfc/internal/zookeeper"
@@ -92,6 +93,6 @@ func recreateEmpty(ctx context.Context, session *zookeeper.Session, dir string, 
 	if err := session.EnsurePath(ctx, dir, true); err != nil {
 		return err
 	}
-	log.Info("formatted "+dir, "code", "formatted")
+	codes.Formatted.Log(log, "formatted "+dir)
 	return nil
 }

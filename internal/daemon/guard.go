@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
 	"zkfc/internal/settings"
@@ -26,7 +27,7 @@ func identityOf(name string) (id process.Identity) {
 func (d *Daemon) inherit() {
 	inherited := d.guard.Inherited()
 	if inherited.Restarts > 0 {
-		d.log.Warn("the guard has restarted the daemon", "code", "daemon-restarted", "cause", inherited.Cause)
+		codes.DaemonRestarted.Log(d.log, "the guard has restarted the daemon", "cause", inherited.Cause)
 	}
 	if !inherited.Armed() {
 		return
@@ -65,11 +66,11 @@ func (d *Daemon) relayGuardEvent(event guard.Event) {
 	case guard.Suspended:
 		d.post(failover.GuardSuspended{})
 	case guard.Killed:
-		d.log.Error("the guard killed the NameNode, which something had continued without a lease", "code", "stray-sigcont")
+		codes.StraySigcont.Log(d.log, "the guard killed the NameNode, which something had continued without a lease")
 	case guard.TargetGone:
 		d.post(failover.NameNodeExited{Process: nameOf(event.Target)})
 	case guard.GuardLost:
-		d.log.Warn("the guard is gone and a stand-in has its place; exiting as soon as a standby can take over", "code", "guard-lost", "error", event.Err)
+		codes.GuardLost.Log(d.log, "the guard is gone and a stand-in has its place; exiting as soon as a standby can take over", "error", event.Err)
 		d.post(failover.Shutdown{KeepGuarding: true})
 	}
 }

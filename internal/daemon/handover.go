@@ -9,6 +9,7 @@ import (
 
 	"zkfc/clock"
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
@@ -93,7 +94,7 @@ func (d *Daemon) TakeOver(ctx context.Context, by string, request control.TakeOv
 	if d.snapshot.Load().Serving {
 		return control.TakeOverResult{}, nil
 	}
-	d.log.Info("asked to take over", "code", failover.CodeTakingOver, "by", by, "assume_fenced", request.AssumeFenced)
+	codes.TakingOver.Log(d.log, "asked to take over", "by", by, "assume_fenced", request.AssumeFenced)
 	// What would stop the promotion must show now, while the active is still serving.
 	d.inspector.refresh(ctx)
 	holder := d.peers[d.snapshot.Load().Holder]

@@ -9,6 +9,7 @@ import (
 	"zkfc/clock"
 	"zkfc/failover"
 	"zkfc/healthcheck"
+	"zkfc/internal/codes"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/sharededits"
 )
@@ -126,8 +127,10 @@ func (i *inspector) update(change func(*facts)) {
 
 func (i *inspector) blocker(f facts) failover.Reason {
 	switch gate := i.d.gate.Verdict(); {
+	case gate.Verdict == healthcheck.Fail && gate.Check == healthcheck.CheckDNS:
+		return failover.Reason{Code: failover.CodeDNS, Sentence: gate.Detail}
 	case gate.Verdict == healthcheck.Fail:
-		return failover.Reason{Code: failover.Code(gate.Check), Sentence: gate.Detail}
+		return failover.Reason{Code: failover.CodeClock, Sentence: gate.Detail}
 	case !f.editsProblem().None():
 		return f.editsProblem()
 	case f.lockedOut != "":
@@ -243,7 +246,7 @@ func (i *inspector) inspectLock(ctx context.Context) error {
 	update := i.about()
 	stuck := time.AfterFunc(lockPatience, func() {
 		if now := i.d.snapshot.Load(); now.Problem == "" && !now.Suspended {
-			i.d.log.Warn("the NameNode passes health checks, but its namesystem lock has been held for "+lockPatience.String(), "code", "lock-stuck")
+			codes.LockStuck.Log(i.d.log, "the NameNode passes health checks, but its namesystem lock has been held for "+lockPatience.String())
 			update(func(f *facts) { f.lockStuck = true })
 		}
 	})

@@ -59,7 +59,7 @@ func (d *Daemon) loop(ctx context.Context, machine *failover.Machine) error {
 		}
 		if decision.Reason != logged {
 			logged = decision.Reason
-			d.log.Log(ctx, levelOf(logged.Code), logged.Sentence, "code", logged.Code)
+			logged.Code.Log(d.log, logged.Sentence)
 		}
 		if exit != nil && exit.Problem != "" {
 			return errors.New(exit.Problem)
@@ -123,18 +123,6 @@ func (d *Daemon) trace(ctx context.Context, event failover.Event, decision failo
 		actions[i] = fmt.Sprintf("%T", action)
 	}
 	d.log.Debug("step", "event", fmt.Sprintf("%T%+v", event, event), "actions", actions)
-}
-
-// levelOf keeps routine decisions out of the warnings.
-func levelOf(code failover.Code) slog.Level {
-	switch code {
-	case failover.CodeStarting, failover.CodeUnchecked, failover.CodeStandingBy, failover.CodeIncumbent,
-		failover.CodeBetterStandby, failover.CodeTakingOver, failover.CodeAwaitingProof, failover.CodePromoting,
-		failover.CodeServing, failover.CodeSteppingDown, failover.CodeStopping, failover.CodeObserver,
-		failover.CodeNeverPromote, failover.CodeDrained, failover.CodeCeded:
-		return slog.LevelInfo
-	}
-	return slog.LevelWarn
 }
 
 // pause waits for the time, or for wake, and reports false if ctx ended first.

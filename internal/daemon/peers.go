@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/connect"
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ha"
@@ -136,7 +137,7 @@ func (d *Daemon) fence(ctx context.Context, a failover.Fence) {
 		event := failover.PeerFenced{Term: a.Term, Node: a.Node, OK: err == nil, Real: err == nil && !result.NoOp}
 		if err != nil {
 			event.Problem = err.Error()
-			d.log.Warn("fencing "+a.Node+" failed", "code", "fence-failed", "error", err)
+			codes.FenceFailed.Log(d.log, "fencing "+a.Node+" failed", "error", err)
 		}
 		d.post(event)
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/control"
 	"zkfc/internal/zookeeper"
 )
@@ -85,7 +86,7 @@ func (d *Daemon) ChangePolicy(ctx context.Context, by string, change control.Pol
 		return failover.Encode(policy), nil
 	})
 	if err == nil {
-		d.log.Info("changed the failover policy", "code", "policy-changed", "by", by, "hold", change.Hold, "target", change.Node, "reason", change.Reason)
+		codes.PolicyChanged.Log(d.log, "changed the failover policy", "by", by, "hold", change.Hold, "target", change.Node, "reason", change.Reason)
 	}
 	return policy, err
 }

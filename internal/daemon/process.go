@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
 )
@@ -103,7 +104,7 @@ func (w *processWatch) cannotGuard(err error) {
 	if err == nil {
 		w.unguardable.Store(nil)
 	} else if w.unguardable.Swap(&err) == nil {
-		w.log.Warn("the NameNode can be neither suspended nor killed from here", "code", "unguarded", "error", err)
+		codes.Unguarded.Log(w.log, "the NameNode can be neither suspended nor killed from here", "error", err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"zkfc/internal/codes"
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
@@ -39,7 +40,7 @@ func (d *Daemon) serve(ctx, stop context.Context) (func(), error) {
 			return closeServers, d.listen(ctx, server)
 		}
 		if !logged {
-			d.log.Warn("waiting for DNS before doing anything", "code", "dns", "error", err)
+			codes.DNS.Log(d.log, "waiting for DNS before doing anything", "error", err)
 		}
 		if !pause(stop, time.Second, nil) {
 			return nil, err

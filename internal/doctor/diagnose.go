@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"zkfc/failover"
 	"zkfc/internal/admin/survey"
 	"zkfc/internal/admin/terminal"
+	"zkfc/internal/codes"
 	"zkfc/internal/control"
 	"zkfc/internal/settings"
 )
@@ -81,11 +81,11 @@ func checkNode(ns *survey.Nameservice, node *survey.Node) (f findings) {
 		f.add(Warning, CheckPolicy, "it is drained "+survey.DescribeHold(hold), "When the work is done, run `haadmin resume "+node.ID+"`.")
 	}
 	if node.Status != nil && !node.Status.Blocked.None() {
-		f.add(Critical, CheckActive, "its takeover is blocked: "+node.Status.Blocked.Sentence, blockedRemedy(node.Status.Blocked.Code))
+		f.add(Critical, CheckActive, "its takeover is blocked: "+node.Status.Blocked.Sentence, node.Status.Blocked.Code.Remedy())
 	}
 	switch prospect := node.Takeover; {
 	case prospect == nil:
-	case prospect.Reason.Code == survey.CodeFewerDataNodes || prospect.Reason.Code == survey.CodeFewerBlocks:
+	case prospect.Reason.Code == codes.FewerDataNodes || prospect.Reason.Code == codes.FewerBlocks:
 		f.add(Warning, CheckStandby, prospect.Reason.Sentence, "Check that every DataNode lists this NameNode and can reach it.")
 	case prospect.Estimate > longReplay && node.Backlog != nil:
 		f.add(Warning, CheckStandby, fmt.Sprintf("it is %d edits behind, so a takeover would take about %s", *node.Backlog, terminal.Duration(prospect.Estimate)),
@@ -122,16 +122,6 @@ func (f *findings) checkController(node *survey.Node) {
 		}
 		f.add(Critical, CheckController, detail, remedy)
 	}
-}
-
-func blockedRemedy(code failover.Code) string {
-	switch code {
-	case failover.CodeNoProof:
-		return "Make sure that the old active's NameNode is stopped or its host powered off, then run `haadmin failover --assume-fenced NODE`."
-	case failover.CodeBadBreadcrumb:
-		return "Run `haadmin repair-breadcrumb`."
-	}
-	return "Mend that cause; the controller tries again by itself. `haadmin history` lists its attempts."
 }
 
 // checkAgreement compares the settings that the controllers are running with.

@@ -18,6 +18,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"zkfc/internal/codes"
 )
 
 // current is nil outside a daemon. There is one for the process, as there is one host to read.
@@ -81,8 +83,7 @@ func (r *Record) Started(ctx context.Context, keep func([]byte) error, log *slog
 	}()
 	go func() { // A disk may hang.
 		if names := r.differences(); len(names) > 0 {
-			log.Warn("running on the settings that the controller started with, which differ from those on disk; restart the controller to use those",
-				"code", "settings-kept", "files", names)
+			codes.SettingsKept.Log(log, "running on the settings that the controller started with, which differ from those on disk; restart the controller to use those", "files", names)
 		}
 	}()
 }
@@ -98,8 +99,7 @@ func (r *Record) handOver(keep func([]byte) error, log *slog.Logger) {
 	clear(r.content.Disk)
 	r.mu.Unlock()
 	if hadFiles {
-		log.Warn("the configuration files are too large to keep, so a restarted daemon will read them from disk; keep them valid",
-			"code", "settings-not-kept", "error", err)
+		codes.SettingsNotKept.Log(log, "the configuration files are too large to keep, so a restarted daemon will read them from disk; keep them valid", "error", err)
 		r.handOver(keep, log)
 	}
 }

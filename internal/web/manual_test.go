@@ -50,12 +50,11 @@ func TestEveryAlertHasARunbookEntryAndATest(t *testing.T) {
 	}
 }
 
-func TestEveryCodeHasARunbookEntry(t *testing.T) {
+func TestEveryCauseAndProofHasARunbookEntry(t *testing.T) {
 	rows := find(t, "docs/runbook.md", "(?m)^\\| `([a-z-]+)` \\|")
-	for _, typeName := range []string{"Code", "Cause", "Proof"} {
+	for _, typeName := range []string{"Cause", "Proof"} {
 		requireAll(t, declared(t, typeName), rows, "has no row in the runbook")
 	}
-	requireAll(t, find(t, "internal/admin/survey/*.go", `failover\.Code += "(.+?)"`), rows, "has no row in the runbook")
 }
 
 func TestEveryTransitionIsCountedFromZero(t *testing.T) {

@@ -2,16 +2,7 @@ package survey
 
 import (
 	"zkfc/failover"
-)
-
-// Reasons that only a view of the whole nameservice can give.
-const (
-	CodeNoController   failover.Code = "no-controller"
-	CodeNotStandby     failover.Code = "not-standby"
-	CodeLockStuck      failover.Code = "lock-stuck"
-	CodeSafeMode       failover.Code = "safe-mode"
-	CodeFewerDataNodes failover.Code = "fewer-datanodes"
-	CodeFewerBlocks    failover.Code = "fewer-blocks"
+	"zkfc/internal/codes"
 )
 
 // enoughPercent is the share of the active's DataNodes and blocks that a standby must know.
@@ -57,7 +48,7 @@ func prospectOf(node, active *Node) *Prospect {
 func obstacle(node *Node) failover.Reason {
 	switch {
 	case node.Controller != Ours && node.Controller != Apache && node.Controller != NotUsed:
-		return failover.Because(CodeNoController, "its controller %s", node.ControllerProblem)
+		return failover.Because(codes.NoController, "its controller %s", node.ControllerProblem)
 	case node.Status != nil && !node.Status.Ready:
 		return node.Status.Unready
 	case node.Role == Gone || node.Role == Unknown:
@@ -65,7 +56,7 @@ func obstacle(node *Node) failover.Reason {
 	case node.Role == Observer:
 		return failover.Because(failover.CodeObserver, "its NameNode is an observer")
 	case node.Role != Standby:
-		return failover.Because(CodeNotStandby, "its NameNode is %s, not standby", node.Role)
+		return failover.Because(codes.NotStandby, "its NameNode is %s, not standby", node.Role)
 	case node.Problem != "":
 		return failover.Because(failover.CodeNameNodeUnhealthy, "its NameNode is unhealthy: %s", node.Problem)
 	}
@@ -79,14 +70,14 @@ func drawback(node, active *Node) failover.Reason {
 	}
 	switch {
 	case node.Status != nil && node.Status.NameNode.LockStuck:
-		return failover.Because(CodeLockStuck, "its namesystem lock is stuck, so its promotion would hang")
+		return failover.Because(codes.LockStuck, "its namesystem lock is stuck, so its promotion would hang")
 	case node.InSafeMode() && (active == nil || !active.InSafeMode()):
-		return failover.Because(CodeSafeMode, "it is in safe mode and would refuse writes")
+		return failover.Because(codes.SafeMode, "it is in safe mode and would refuse writes")
 	case active == nil:
 	case farFewer(node.LiveDataNodes, active.LiveDataNodes, 0):
-		return failover.Because(CodeFewerDataNodes, "it hears from %d DataNodes and %s from %d", *node.LiveDataNodes, active.ID, *active.LiveDataNodes)
+		return failover.Because(codes.FewerDataNodes, "it hears from %d DataNodes and %s from %d", *node.LiveDataNodes, active.ID, *active.LiveDataNodes)
 	case farFewer(node.Blocks, active.Blocks, backlog): // Each edit yet to be replayed may add a block.
-		return failover.Because(CodeFewerBlocks, "it knows %d blocks and %s knows %d", *node.Blocks, active.ID, *active.Blocks)
+		return failover.Because(codes.FewerBlocks, "it knows %d blocks and %s knows %d", *node.Blocks, active.ID, *active.Blocks)
 	}
 	return failover.Reason{}
 }

@@ -9,25 +9,27 @@ package sharededits
 import (
 	"fmt"
 	"strings"
+
+	"zkfc/internal/codes"
 )
 
-// Code names a kind of Problem. Codes are stable: they label metrics and runbook entries.
-type Code string
+// Code names a kind of Problem. Codes are stable, and the runbook explains each.
+type Code = codes.Code
 
 // The kinds of Problem.
-const (
-	CodeUnformatted   Code = "edits_unformatted"    // No current/VERSION: most likely not mounted.
-	CodeWrongCluster  Code = "edits_wrong_cluster"  // VERSION names another file system.
-	CodeNewerLayout   Code = "edits_newer_layout"   // Written by a newer Hadoop than the NameNode's.
-	CodeDamaged       Code = "edits_damaged"        // Edits that may have been acknowledged are unreadable.
-	CodeGap           Code = "edits_gap"            // No segment holds some txids.
-	CodeSetAside      Code = "edits_set_aside"      // A file that a NameNode set aside continues the log.
-	CodeOverlap       Code = "edits_overlap"        // Two segments claim the same txids.
-	CodeStillWriting  Code = "edits_still_writing"  // Somebody is writing: the proof of fencing is false.
-	CodeNameNodeAhead Code = "edits_namenode_ahead" // The NameNode has applied more than the log holds.
-	CodeLocalDiverged Code = "edits_local_diverged" // Local edits go past or against the shared log.
-	CodeLocalDamaged  Code = "edits_local_damaged"  // The NameNode would fail to recover a local segment.
-	CodeNotReplayed   Code = "edits_not_replayed"   // The promoted NameNode did not continue the verified log.
+var (
+	CodeUnformatted   = codes.LogUnformatted
+	CodeWrongCluster  = codes.LogWrongCluster
+	CodeNewerLayout   = codes.LogNewerLayout
+	CodeDamaged       = codes.LogDamaged
+	CodeGap           = codes.LogGap
+	CodeSetAside      = codes.LogSetAside
+	CodeOverlap       = codes.LogOverlap
+	CodeStillWriting  = codes.LogStillWriting
+	CodeNameNodeAhead = codes.LogNameNodeAhead
+	CodeLocalDiverged = codes.LogLocalDiverged
+	CodeLocalDamaged  = codes.LogLocalDamaged
+	CodeNotReplayed   = codes.LogNotReplayed
 )
 
 // Problem is a reason why the edit log must not be replayed as it is.

@@ -59,7 +59,7 @@ func BenchmarkEndpoints(b *testing.B) {
 	}
 	ctx, cancel := context.WithCancel(b.Context())
 	defer cancel()
-	go web.Serve(ctx, listener, node, "", slog.New(slog.DiscardHandler)) //nolint:errcheck // The requests would fail.
+	go web.Serve(ctx, listener, node, web.Protection{}, slog.New(slog.DiscardHandler)) //nolint:errcheck // The requests would fail.
 	for _, path := range []string{"", "status", "history", "metrics", "active", "healthz"} {
 		b.Run("GET /"+path, func(b *testing.B) {
 			for b.Loop() {

@@ -121,7 +121,7 @@ func TestNoCodeIsSpeltElsewhere(t *testing.T) {
 		}
 		return nil
 	}
-	for _, dir := range []string{"clock", "cmd", "failover", "healthcheck", "internal"} {
+	for _, dir := range []string{"clock", "cmd", "failover", "healthcheck", "internal", "sharededits"} {
 		if err := filepath.WalkDir("../../"+dir, check); err != nil {
 			t.Fatal(err)
 		}

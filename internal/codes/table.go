@@ -183,6 +183,12 @@ var (
 	EditsRepaired = events.define("edits-repaired", warn,
 		"Before a promotion, the controller tidied what the last active left half written.",
 		"Nothing.", "")
+	EditsFenced = events.define("edits-fenced", info,
+		"Before a promotion on NFSv3, the controller replaced the last segment, so that its old writer can write to it no more.",
+		"Nothing.", "")
+	EditsNotFenced = events.define("edits-not-fenced", warn,
+		"The last segment could not be replaced before a promotion, so only the other proofs stop its old writer.",
+		"If the host of the old active is only paused, power it off before it wakes.", "ZkfcSharedEditsDamaged")
 	FenceFailed = events.define("fence-failed", warn,
 		"No method of `dfs.ha.fencing.methods` succeeded. The takeover goes on if it has another proof.",
 		"Read the error, and try the methods with `haadmin doctor`.", "")
@@ -225,6 +231,9 @@ var (
 		"", "ZkfcSharedEditsDamaged")
 	LogGap = editLog.define("edits_gap", severe,
 		"No segment holds some txids.",
+		"", "ZkfcSharedEditsDamaged")
+	LogSetAside = editLog.define("edits_set_aside", severe,
+		"A file that a NameNode set aside continues the log.",
 		"", "ZkfcSharedEditsDamaged")
 	LogOverlap = editLog.define("edits_overlap", severe,
 		"Two segments claim the same txids.",

@@ -195,10 +195,10 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 func (w *editsWorker) logFence(fence sharededits.Fence) {
 	switch {
 	case fence.Failure != nil:
-		w.d.log.Warn(fmt.Sprintf("the old active can still write to %s: %v; if its host is only paused, power it off before it wakes",
-			fence.File, fence.Failure), "code", "edits-not-fenced")
+		codes.EditsNotFenced.Log(w.d.log, fmt.Sprintf("the old active can still write to %s: %v; if its host is only paused, power it off before it wakes",
+			fence.File, fence.Failure))
 	case fence.File != "":
-		w.d.log.Info("replaced "+fence.File+" with a copy, so that the old active cannot write to it", "code", "edits-fenced")
+		codes.EditsFenced.Log(w.d.log, "replaced "+fence.File+" with a copy, so that the old active cannot write to it")
 	}
 }
 

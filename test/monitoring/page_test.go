@@ -74,7 +74,7 @@ func (s *scripted) History() []control.Entry { return s.history }
 func serve(t *testing.T, source web.Source) (url string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	go web.Serve(t.Context(), listener, source, "", slog.New(slog.DiscardHandler)) //nolint:errcheck // The browser would fail.
+	go web.Serve(t.Context(), listener, source, web.Protection{}, slog.New(slog.DiscardHandler)) //nolint:errcheck // The browser would fail.
 	return "http://" + listener.Addr().String()
 }
 

@@ -71,6 +71,7 @@ func Start(o Options) (*Cluster, error) {
 // Close ends every process of the cluster.
 func (c *Cluster) Close() {
 	for _, n := range c.Nodes {
+		_ = n.Unpause() // Or the kills would wait for ever.
 		n.KillController()
 		n.KillNameNode()
 	}

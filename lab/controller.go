@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"zkfc/lab/proc"
+	"zkfc/lab/sysfault"
 )
 
 // exitFormatDeclined is what -formatZK -nonInteractive gives if the znode exists.
@@ -50,6 +51,9 @@ func (n *Node) launchController(kind Controller) error {
 		return err
 	}
 	cmd, err := n.cluster.program(kind, "zkfc", n.ConfDir)
+	if err == nil && kind == Ours && n.cluster.Options.FaultyCalls {
+		err = sysfault.Wrap(cmd, faultyCalls, n.decideCall)
+	}
 	if err != nil {
 		return err
 	}
@@ -112,7 +116,7 @@ func (n *Node) SignalController(sig syscall.Signal) error {
 // ControllerRunning reports whether any of the controller's processes lives.
 func (n *Node) ControllerRunning() bool { return len(n.ControllerPids()) > 0 }
 
-// ControllerPids lists the controller's living processes.
+// ControllerPids lists the living processes of the controller's process group.
 func (n *Node) ControllerPids() []int {
 	var pids []int
 	for _, member := range n.controller.Members() {
@@ -141,26 +145,51 @@ func (n *Node) pidInRole(role string) int {
 		return filepath.Base(first)
 	}
 	for _, pid := range n.ControllerPids() {
-		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-		if program(pid) == "zkfc" && slices.Contains(strings.Split(string(env), "\x00"), "ZKFC_GUARD_ROLE="+role) {
+		if program(pid) == "zkfc" && hasRole(pid, role) {
 			return pid
 		}
 	}
 	return 0
 }
 
-// ControllerResident sums the resident bytes of the controller's processes.
-// Pages that they share count once for each.
-func (n *Node) ControllerResident() (int64, error) {
-	var total int64
-	for _, pid := range n.ControllerPids() {
-		text, err := proc.StatusField(pid, "VmRSS")
-		if err != nil {
-			continue // It has just exited.
+func hasRole(pid int, role string) bool {
+	env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	return slices.Contains(strings.Split(string(env), "\x00"), "ZKFC_GUARD_ROLE="+role)
+}
+
+// sealerPid is our guard's sealer, which is in a process group of its own, or 0.
+func (n *Node) sealerPid() int {
+	if guard := n.GuardPid(); guard != 0 {
+		for _, pid := range proc.Tree(guard) {
+			if hasRole(pid, "sealer") {
+				return pid
+			}
 		}
+	}
+	return 0
+}
+
+// ControllerPidsWithSealer lists all the controller's living processes.
+func (n *Node) ControllerPidsWithSealer() []int {
+	if sealer := n.sealerPid(); sealer != 0 {
+		return append(n.ControllerPids(), sealer)
+	}
+	return n.ControllerPids()
+}
+
+// ControllerMemory sums the proportional set size (PSS) of the controller's processes, in bytes.
+// A page that several processes share is divided among them.
+func (n *Node) ControllerMemory() (int64, error) {
+	var total int64
+	for _, pid := range n.ControllerPidsWithSealer() {
+		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+		if err != nil {
+			return 0, err
+		}
+		_, field, _ := strings.Cut(string(text), "\nPss:")
 		var kib int64
-		if _, err := fmt.Sscanf(text, "%d kB", &kib); err != nil {
-			return 0, fmt.Errorf("the VmRSS of %d is %q: %w", pid, text, err)
+		if _, err := fmt.Sscanf(field, "%d kB", &kib); err != nil {
+			return 0, fmt.Errorf("reading the PSS of %d: %w", pid, err)
 		}
 		total += kib << 10
 	}

@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"zkfc/lab/freezer"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/hangfs"
 	"zkfc/lab/netsvc"
 	"zkfc/lab/proc"
 	"zkfc/lab/sandbox"
+	"zkfc/lab/sysfault"
 )
 
 // The HA states that Node.State returns.
@@ -57,6 +60,9 @@ type Node struct {
 	nameNodeStarts int
 	controller     *proc.Process
 	controllerKind Controller
+	callPolicy     atomic.Pointer[sysfault.Policy]
+	paused         *freezer.Group
+	nameNodePaused bool
 }
 
 func (n *Node) String() string { return n.Name }
@@ -147,7 +153,7 @@ func (n *Node) Restarts() int { return n.nameNodeStarts - 1 }
 
 // reachable reports whether the NameNode should answer the lab.
 func (n *Node) reachable() bool {
-	return n.NameNodeRunning() && !n.NameNodeSuspended() && n.cut&Clients == 0
+	return n.NameNodeRunning() && !n.NameNodeSuspended() && !n.nameNodePaused && n.cut&Clients == 0
 }
 
 // State asks the NameNode itself for its HA state. The answer waits for a

@@ -81,6 +81,8 @@ type Options struct {
 	// HangableShared lets each node reach the shared directory through a mount of
 	// its own, which Node.Cut can hang. Needs Isolated and /dev/fuse.
 	HangableShared bool
+	// FaultyCalls passes our controllers' system calls through the lab, for Node.SetCallPolicy.
+	FaultyCalls bool
 
 	// Prepare runs once addresses and directories exist, before any JVM starts.
 	// It may call SetConf and add to Cluster.Options.Env.

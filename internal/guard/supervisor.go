@@ -266,6 +266,9 @@ func (s *supervisor) replace(cause string, code int) {
 		}
 		s.lastTry, s.backoff = true, 0
 	}
+	if held := s.keeper.state; held.Armed() && !held.Suspended {
+		s.backoff = min(s.backoff, held.Grace) // The grace is a small part of the lease, which the next daemon must renew.
+	}
 	s.restart = time.After(s.backoff)
 	s.backoff = min(max(2*s.backoff, minBackoff), maxBackoff)
 }

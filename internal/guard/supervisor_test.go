@@ -71,6 +71,17 @@ func TestMemoAndSuspensionSurviveRepeatedCrashes(t *testing.T) {
 	}
 }
 
+func TestRepeatedCrashesDoNotUseUpTheLease(t *testing.T) {
+	r := newRig(t, guard.Options{})
+	r.send(order{Do: "arm", Target: r.victim.Identity, Deadline: clock.Now().Add(patience / 2), Grace: short / 10})
+	r.expect(guard.Acked)
+	for range 16 { // With pauses that grew as they do for a standby, these would take longer than the lease.
+		r.must(r.daemon.Kill())
+		r.awaitDaemon()
+	}
+	r.requireWriting()
+}
+
 func TestDeadlineHoldsWhileTheDaemonIsStopped(t *testing.T) {
 	r := newRig(t, guard.Options{})
 	r.arm(short)
@@ -108,7 +119,7 @@ func TestADaemonThatIsSlowToStartHoldsUpNothing(t *testing.T) {
 					return sysfault.Fault{}
 				}
 				stuck <- call.Thread
-				return sysfault.Fault{Delay: far}
+				return sysfault.Fault{Until: t.Context().Done()}
 			}
 			r.launch(guard.Options{WillArm: true})
 			r.awaitSealer()

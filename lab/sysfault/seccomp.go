@@ -64,12 +64,15 @@ func serve(listener int, policy Policy) {
 			continue // A signal took the call back.
 		}
 		fault := policy(Call{Number: int(n.number), Thread: int(n.thread), Args: n.args})
-		if fault.Delay == 0 {
+		if fault.Delay == 0 && fault.Until == nil {
 			answer(listener, n.id, fault.Errno)
 			continue
 		}
 		delayed.Go(func() {
 			time.Sleep(fault.Delay)
+			if fault.Until != nil {
+				<-fault.Until
+			}
 			answer(listener, n.id, fault.Errno)
 		})
 	}

@@ -42,8 +42,9 @@ func (c Call) File(arg int) string {
 
 // Fault is what happens to a call. The zero Fault lets it run.
 type Fault struct {
-	Delay time.Duration // Comes first.
-	Errno unix.Errno    // If set, the call does not run, and returns this.
+	Delay time.Duration   // Comes first.
+	Until <-chan struct{} // If set, the call then waits until this is closed.
+	Errno unix.Errno      // If set, the call does not run, and returns this.
 }
 
 // Policy decides each call, one at a time. The caller waits meanwhile, so a

@@ -22,7 +22,7 @@ func TestTheControllerCausesNoOutage(t *testing.T) {
 		s.WaitStatus(standby, "to know the process", func(status control.Status) bool { return status.NameNode.PID == standby.NameNodePid() })
 	})
 
-	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "stopped": syscall.SIGSTOP} {
+	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "crashed": syscall.SIGQUIT} {
 		s.Step("daemon "+name, func(t *testing.T, active, _ *lab.Node) {
 			before := s.Status(active)
 			s.Undisturbed(active, func() {
@@ -37,7 +37,7 @@ func TestTheControllerCausesNoOutage(t *testing.T) {
 		})
 	}
 
-	for name, signal := range map[string]syscall.Signal{"terminated": syscall.SIGTERM, "killed": syscall.SIGKILL, "stopped": syscall.SIGSTOP} {
+	for name, signal := range map[string]syscall.Signal{"terminated": syscall.SIGTERM, "killed": syscall.SIGKILL} {
 		s.Step("guard "+name, func(t *testing.T, active, standby *lab.Node) {
 			began, pid := time.Now(), active.NameNodePid()
 			s.Must(syscall.Kill(active.GuardPid(), signal))
@@ -50,11 +50,22 @@ func TestTheControllerCausesNoOutage(t *testing.T) {
 		})
 	}
 
+	for name, pidOf := range map[string]func(*lab.Node) int{
+		"daemon": (*lab.Node).DaemonPid, "guard": (*lab.Node).GuardPid, "process group": func(n *lab.Node) int { return -n.GuardPid() },
+	} {
+		s.Step(name+" stopped", func(_ *testing.T, active, _ *lab.Node) {
+			s.Undisturbed(active, func() {
+				s.Must(syscall.Kill(pidOf(active), syscall.SIGSTOP))
+				s.Throughout(5*time.Second, keepsRunning(active))
+			})
+		})
+	}
+
 	s.Step("both killed with no standby", func(_ *testing.T, active, standby *lab.Node) {
 		s.Must(standby.StopController())
 		s.Undisturbed(active, func() {
 			active.KillController()
-			waitUntil(s, "the kernel to stop the NameNode", active.NameNodeSuspended)
+			waitUntil(s, "the NameNode to be stopped and sealed", func() bool { return active.NameNodeSuspended() && active.NameNodeSealed() })
 			s.Must(active.StartController(lab.Ours))
 		})
 		s.Must(standby.StartController(lab.Ours))

@@ -60,9 +60,6 @@ func lostHostsAndPartitions(s *scenario.Scenario) {
 		}
 	})
 
-	// Clients stay connected, so that any write which it acknowledged would be seen.
-	const allButClients = lab.Everything &^ lab.Clients
-
 	s.Step("cut off from everything and taken over", func(t *testing.T, active, standby *lab.Node) {
 		began := time.Now()
 		s.Must(active.Cut(allButClients))
@@ -100,17 +97,12 @@ func deadControllersInAPartition(s *scenario.Scenario) {
 					t.Error("the kernel did not stop the old active")
 				}
 			} else {
-				// The timer kills the guard, and the kernel then continues its orphaned
-				// process group, so the daemon may wake in time to step down.
-				requireTakeover(t, entry, failover.CauseHostSilent, active, failover.ProofLeaseLapsed, failover.ProofReleased)
+				// The alarm continues them, so the daemon steps down.
+				requireTakeover(t, entry, failover.CauseHostSilent, active, failover.ProofReleased)
 			}
 			active.KillController()
-			s.Must(active.Heal())
 			s.Must(active.StartController(lab.Ours))
-			s.WaitStatus(active, "to end its old term", func(status control.Status) bool {
-				return status.NameNode.Role == failover.Standby || status.NameNode.Role == failover.Gone && !active.NameNodeRunning()
-			})
-			s.Must(active.StartNameNode())
+			rejoin(s, active)
 		})
 	}
 }

@@ -99,15 +99,15 @@ func (all samples) millisIn(name string) float64 {
 }
 
 func (r *Results) costTable() string {
-	memory, command, lost := []string{"Resident memory, all processes"}, []string{"`haadmin -getServiceState`"}, []string{"Writes lost"}
+	memory, command, lost := []string{"Memory (PSS), all processes"}, []string{"`haadmin -getServiceState`"}, []string{"Writes lost"}
 	for _, all := range []samples{r.by(string(lab.Apache)), r.by(string(lab.Ours))} {
-		resident, most := spread(all, func(s Sample) int64 { return s.Resident })
+		typical, most := spread(all, func(s Sample) int64 { return s.Memory })
 		timed := all.where(func(s Sample) bool { return s.HAAdmin > 0 })
 		var acknowledged, missing int
 		for _, s := range all {
 			acknowledged, missing = acknowledged+s.Acknowledged, missing+s.Lost
 		}
-		memory = append(memory, fmt.Sprintf("%.1f MiB (%.1f)", float64(resident)/(1<<20), float64(most)/(1<<20)))
+		memory = append(memory, fmt.Sprintf("%.1f MiB (%.1f)", float64(typical)/(1<<20), float64(most)/(1<<20)))
 		command = append(command, timeCell(timed, func(s Sample) time.Duration { return s.HAAdmin }))
 		lost = append(lost, fmt.Sprintf("%d of %d", missing, acknowledged))
 	}

@@ -196,11 +196,11 @@ func (r *rig) observe(s *Sample) error {
 	defer cancel()
 	txids := map[*lab.Node]int64{}
 	for _, n := range r.cluster.Nodes {
-		resident, err := n.ControllerResident()
+		memory, err := n.ControllerMemory()
 		if err != nil {
 			return err
 		}
-		s.Resident = max(s.Resident, resident)
+		s.Memory = max(s.Memory, memory)
 		client := namenode.NewClient(n.ServiceAddr, r.options)
 		txids[n], err = client.TransactionID(ctx)
 		client.Close()

@@ -55,7 +55,7 @@ type Sample struct {
 	Backlog      int64            `json:"backlog_edits"`
 	Acknowledged int              `json:"acknowledged"`
 	Lost         int              `json:"lost"`
-	Resident     int64            `json:"resident_bytes,omitempty"`
+	Memory       int64            `json:"pss_bytes,omitempty"`
 	HAAdmin      time.Duration    `json:"haadmin_ns,omitempty"`
 }
 

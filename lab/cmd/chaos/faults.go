@@ -23,7 +23,7 @@ type action func(c *lab.Cluster, target *lab.Node) error
 
 var faults = []fault{
 	{name: "kill-namenode", weight: 3, inject: killNameNode},
-	{name: "freeze-namenode", weight: 2, inject: freezeNameNode, undo: thawNameNode},
+	{name: "freeze-namenode", weight: 2, inject: freezeNameNode, undo: continueNameNode},
 	{name: "lose-host", weight: 3, inject: func(_ *lab.Cluster, n *lab.Node) error { return n.LoseHost() }},
 	{name: "cut-zookeeper", weight: 4, inject: cut(lab.ZooKeeper)},
 	{name: "cut-peers", weight: 2, inject: cut(lab.Peers)},
@@ -81,13 +81,6 @@ func killNameNode(_ *lab.Cluster, n *lab.Node) error {
 }
 
 func freezeNameNode(_ *lab.Cluster, n *lab.Node) error { return n.FreezeNameNode() }
-
-func thawNameNode(_ *lab.Cluster, n *lab.Node) error {
-	if err := n.ThawNameNode(); n.NameNodeRunning() {
-		return err
-	}
-	return nil // Its controller has killed it.
-}
 
 func signalAll(sig syscall.Signal) action {
 	return func(_ *lab.Cluster, n *lab.Node) error {

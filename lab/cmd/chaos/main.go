@@ -37,11 +37,11 @@ var quick = lab.Conf{
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
+	lab.EnterSandbox()
 	chosen, err := choose()
 	if err != nil {
 		log.Fatal(err)
 	}
-	lab.EnterSandbox()
 	dir, err := os.MkdirTemp("", "zkfc-chaos-")
 	if err != nil {
 		log.Fatal(err)
@@ -53,7 +53,7 @@ func main() {
 }
 
 func choose() ([]fault, error) {
-	possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool {
+	possible := slices.DeleteFunc(slices.Concat(faults, hostFaults(rand.New(rand.NewPCG(*seed, 1)))), func(f fault) bool {
 		return f.oursOnly && *controller != string(lab.Ours) || *journalNodes > 0 && strings.HasPrefix(f.name, "hang-shared")
 	})
 	if *only == "" {
@@ -77,7 +77,7 @@ func choose() ([]fault, error) {
 func run(dir string, chosen []fault) error {
 	options := lab.Options{
 		Dir: dir, Controller: lab.Controller(*controller), NameNodes: *nameNodes, JournalNodes: *journalNodes,
-		Isolated: true, HangableShared: *journalNodes == 0, Conf: quick,
+		Isolated: true, HangableShared: *journalNodes == 0, FaultyCalls: true, Conf: quick,
 	}
 	options.ZooKeeper.Size, options.ZooKeeper.Tick = 3, 500*time.Millisecond
 	longest := 2500 * time.Millisecond

@@ -3,8 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"zkfc/internal/control"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -68,6 +70,7 @@ func (s *storm) heal(f fault, target *lab.Node) (err error) {
 		err = f.undo(s.cluster, target)
 	}
 	for _, n := range s.cluster.Nodes {
+		n.SetCallPolicy(nil)
 		err = errors.Join(err, n.Heal())
 	}
 	return errors.Join(err, s.cluster.ZooKeeper.Start())
@@ -98,11 +101,29 @@ func (s *storm) settle() error {
 			return fmt.Errorf("the actives are %v", actives)
 		}
 		s.active = actives[0]
+		if err := s.activeKnowsOfAStandby(); err != nil {
+			return err
+		}
 		if acks := s.writer.Acks().Since(since); len(acks) == 0 || acks[len(acks)-1].Node != s.active {
 			return fmt.Errorf("%s is active but takes no writes", s.active)
 		}
 		return nil
 	})
+}
+
+// activeKnowsOfAStandby waits for the pair to be whole in the active's eyes too, since that decides what its guard does.
+func (s *storm) activeKnowsOfAStandby() error {
+	if s.active.Controller() != lab.Ours {
+		return nil
+	}
+	var status control.Status
+	if err := s.active.Status(&status); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(status.Peers, func(peer control.Peer) bool { return peer.Ready }) {
+		return fmt.Errorf("%s knows of no ready standby", s.active)
+	}
+	return nil
 }
 
 func (s *storm) revive() error {

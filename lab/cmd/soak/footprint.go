@@ -31,7 +31,7 @@ func footprint() error {
 			return err
 		}
 		defer w.Stop()
-		fmt.Println("failovers  node  resident MiB  descriptors  goroutines")
+		fmt.Println("failovers  node       PSS MiB  descriptors  goroutines")
 		for done := 0; done <= *failovers; done++ {
 			if err := proc.WaitFor("the standby", proc.Patience, active.Peer().Ready); err != nil {
 				return err
@@ -62,21 +62,21 @@ func printUsage(done int, n *lab.Node) error {
 		return errors.Join(errors.New("no goroutine count"), err)
 	}
 	descriptors := 0
-	for _, pid := range n.ControllerPids() {
+	for _, pid := range n.ControllerPidsWithSealer() {
 		open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 		if err != nil {
 			return err
 		}
 		descriptors += len(open)
 	}
-	resident, err := n.ControllerResident()
-	fmt.Printf("%9d  %-4s  %12.1f  %11d  %10s\n", done, n.ID, float64(resident)/(1<<20), descriptors, count[1])
+	memory, err := n.ControllerMemory()
+	fmt.Printf("%9d  %-4s  %12.1f  %11d  %10s\n", done, n.ID, float64(memory)/(1<<20), descriptors, count[1])
 	return err
 }
 
-// cpuTime sums the scheduler's account of every thread of daemon and guard.
+// cpuTime sums the scheduler's account of every thread of the controller.
 func cpuTime(n *lab.Node) (total time.Duration) {
-	for _, pid := range n.ControllerPids() {
+	for _, pid := range n.ControllerPidsWithSealer() {
 		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
 		for _, thread := range threads {
 			text, _ := os.ReadFile(thread) // Go's threads do not exit.
@@ -97,7 +97,7 @@ func printIdleCPU(active *lab.Node) error {
 	}
 	time.Sleep(idleWindow)
 	for i, role := range []string{"active", "standby"} {
-		fmt.Printf("Idle CPU of the %s's daemon and guard: %.2f%% of a core\n", role, 100*(cpuTime(nodes[i])-before[i]).Seconds()/idleWindow.Seconds())
+		fmt.Printf("Idle CPU of the %s's controller: %.2f%% of a core\n", role, 100*(cpuTime(nodes[i])-before[i]).Seconds()/idleWindow.Seconds())
 	}
 	return nil
 }

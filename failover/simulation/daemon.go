@@ -75,6 +75,13 @@ func (d *daemon) send(event failover.Event) {
 	if d == nil || d.dead {
 		return
 	}
+	if d.w.script != nil && d.w.script.holdsBack(d.n, event, func() { d.receive(event) }) {
+		return
+	}
+	d.receive(event)
+}
+
+func (d *daemon) receive(event failover.Event) {
 	if !d.running() {
 		d.backlog = append(d.backlog, event)
 		return
@@ -97,12 +104,17 @@ func (d *daemon) step(event failover.Event) {
 	if d.w.trace != nil {
 		d.traceStep(event, decision)
 	}
+	if d.w.script != nil {
+		d.w.script.sawStep(d, event, decision)
+	}
 	if decision.Reason.Code != d.reason.Code {
 		d.w.aimAt(d.n)
 	}
 	d.reason = decision.Reason
 	for _, action := range decision.Actions {
-		d.start(action)
+		if d.w.script == nil || !d.w.script.holdsBack(d.n, action, func() { d.start(action) }) {
+			d.start(action)
+		}
 	}
 	d.wakeAt = max(d.n.trueTime(decision.WakeAt), d.w.now)
 	d.setAlarm()

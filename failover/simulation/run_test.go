@@ -12,20 +12,6 @@ func TestRandomRunsKeepThePromises(t *testing.T) {
 	})
 }
 
-func TestSeedsThatOnceFailed(t *testing.T) {
-	for seed, what := range map[uint64]string{
-		123905: "a holder whose new bid went unanswered did not see a successor in the slots",
-		249633: "a late refusal from an exited NameNode was taken for the answer of the next",
-		302808: "a planned bid barred a holder that it had not yet seen, and was then given up",
-		305487: "a holder missed a successor that had come and gone between two readings",
-		912590: "a second restart of the daemon forgot an earlier term's unanswered promotion",
-	} {
-		if violation := Run(seed, nil); violation != nil {
-			t.Errorf("seed %d (%s): %v", seed, what, violation)
-		}
-	}
-}
-
 func TestASeedFixesTheWholeRun(t *testing.T) {
 	var previous string
 	for seed := range uint64(30) {
@@ -38,5 +24,12 @@ func TestASeedFixesTheWholeRun(t *testing.T) {
 			t.Fatalf("seed %d gave the same run as the one before", seed)
 		}
 		previous = first.String()
+	}
+}
+
+func TestTheHashFollowsTheTraces(t *testing.T) {
+	first, again, other := Hash(1, 3), Hash(1, 3), Hash(2, 3)
+	if first != again || first == other {
+		t.Errorf("the same seeds gave %s and %s, and others gave %s", first, again, other)
 	}
 }

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -26,4 +28,14 @@ func Search(from, count uint64, found func(seed uint64, violation *Violation) bo
 		})
 	}
 	workers.Wait()
+}
+
+// Hash digests the traces of count seeds, starting at from. A change that leaves it
+// as it was has changed no event, sentence or action in any of those runs.
+func Hash(from, count uint64) string {
+	digest := sha256.New()
+	for i := range count {
+		_ = Run(from+i, digest)
+	}
+	return hex.EncodeToString(digest.Sum(nil)[:8])
 }

@@ -25,6 +25,7 @@ type world struct {
 	random *rand.Rand
 	trace  io.Writer
 	broken *Violation
+	script script // Nil in a random run.
 
 	nodes   []*node
 	zk      zooKeeper
@@ -33,6 +34,15 @@ type world struct {
 	serial  int
 	history []failover.Transition
 	replies map[uint64]failover.Reason
+}
+
+// script directs a run by hand. Under it nothing is left to chance, so a transcript
+// does not change when the random faults do.
+type script interface {
+	// holdsBack may take an event or an action, and deliver it later or never.
+	holdsBack(n *node, message any, deliver func()) bool
+	sawStep(d *daemon, event failover.Event, decision failover.Decision)
+	sawFact(who, what string)
 }
 
 // Violation is a broken promise.
@@ -62,6 +72,9 @@ func (w *world) violate(safety bool, format string, args ...any) {
 }
 
 func (w *world) log(who, what string) {
+	if w.script != nil {
+		w.script.sawFact(who, what)
+	}
 	if w.trace != nil {
 		_, _ = fmt.Fprintf(w.trace, "%10.4f %-4s %s\n", w.now.Seconds(), who, what)
 	}
@@ -91,13 +104,26 @@ func (w *world) runUntil(end time.Duration) {
 	w.now = end
 }
 
-func (w *world) chance(p float64) bool { return p > 0 && w.random.Float64() < p }
+func (w *world) chance(p float64) bool {
+	if w.script != nil {
+		return p >= 1
+	}
+	return p > 0 && w.random.Float64() < p
+}
 
 func (w *world) upTo(limit time.Duration) time.Duration {
+	if w.script != nil {
+		return 0
+	}
 	return time.Duration(w.random.Int64N(int64(limit) + 1))
 }
 
-func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+func pick[T any](w *world, choices ...T) T {
+	if w.script != nil {
+		return choices[0]
+	}
+	return choices[w.random.IntN(len(choices))]
+}
 
 type timer struct {
 	at    time.Duration

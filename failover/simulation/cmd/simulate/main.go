@@ -22,17 +22,22 @@ func main() {
 	from := flag.Uint64("from", 1, "the first seed")
 	seed := flag.Uint64("seed", 0, "run this seed alone")
 	trace := flag.Bool("trace", false, "with -seed: print every fault, event, decision and action")
+	hash := flag.Bool("hash", false, "print a hash of the traces of the seeds, to show that a change alters no behaviour")
 	limit := flag.Int("max-failures", 10, "stop after this many failing seeds")
 	safetyOnly := flag.Bool("safety-only", false, "ignore seeds in which the cluster only fails to recover")
 	flag.Parse()
 	if flag.NArg() > 0 || (*trace && *seed == 0) {
-		fmt.Fprintln(os.Stderr, "usage: simulate [-seeds N] [-from N] | simulate -seed N [-trace]")
+		fmt.Fprintln(os.Stderr, "usage: simulate [-seeds N] [-from N] [-hash] | simulate -seed N [-trace]")
 		os.Exit(2)
 	}
 	// Hardly anything outlives a seed, so the default would collect all the time.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(heapLimit)
 
+	if *hash {
+		fmt.Println(simulation.Hash(*from, *seeds))
+		return
+	}
 	failures := 0
 	report := func(seed uint64, violation *simulation.Violation) bool {
 		if violation != nil && (violation.Safety || !*safetyOnly) {

@@ -6,14 +6,14 @@ HADOOP_VERSIONS ?= 2.10.2 3.3.6 3.4.2 3.5.0
 # Packages tested at once. Each runs a cluster of JVMs.
 JOBS ?= 2
 PACKAGES ?= ./...
-# The tests of cgroup freezers and PID namespaces need root.
+# The tests of cgroup freezers, PID namespaces and systemd need root.
 TAGS = integration$(shell [ "$$(id -u)" = 0 ] && echo ,privileged)
 
 export ZKFC_CACHE
 export CGO_ENABLED = 0
 export PATH := $(ZKFC_CACHE)/bin:$(PATH):/usr/sbin:/sbin
 
-.PHONY: build setup test test-unit test-integration test-versions lint demo bench chaos soak simulate fuzz clean FORCE
+.PHONY: build setup test test-unit test-integration test-race test-versions lint demo bench chaos soak simulate fuzz clean FORCE
 
 build: bin/zkfc bin/haadmin
 
@@ -36,6 +36,16 @@ test-integration: build
 	@go run ./lab/cmd/fetch
 	@ZKFC_BIN=$(CURDIR)/bin scripts/go-test -tags $(TAGS) -count=1 -p $(JOBS) -timeout 30m $(ARGS) $(PACKAGES)
 
+# A simulated cluster lives on one goroutine, so it has no race to find, and the
+# detector makes its tests take many minutes.
+RACE_PACKAGES = $$(go list ./... | grep -vx zkfc/failover/simulation)
+
+# The race detector needs cgo. No other target may use it.
+test-race:
+	@scripts/setup race
+	@CGO_ENABLED=1 scripts/go-test -race -count=1 -p $(JOBS) -timeout 20m $(ARGS) $(RACE_PACKAGES)
+	@CGO_ENABLED=1 scripts/go-test -race -tags integration -count=1 -timeout 20m $(ARGS) ./test/race
+
 ON_REAL_SERVERS = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build integration' .)))
 
 test-versions:
@@ -47,6 +57,7 @@ test-versions:
 lint:
 	@scripts/setup lint
 	go vet -tags integration,nfs,install,hadoophome,privileged ./...
+	go vet -tags integration,race ./test/race
 	golangci-lint run ./...
 
 demo bench chaos soak: setup

@@ -7,7 +7,7 @@ _zkfc() {
 	*" -D ") return ;;
 	*" -formatZK "*) how=(-W "-force -nonInteractive") ;;
 	*" check "*) how=(-W --json) ;;
-	*) how=(-W "check -formatZK --config -conf -D --version --help") ;;
+	*) how=(-W "check seal -formatZK --config -conf -D --version --help") ;;
 	esac
 	mapfile -t COMPREPLY < <(compgen "${how[@]}" -- "$word")
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"zkfc/internal/daemon"
+	"zkfc/internal/election"
 	"zkfc/internal/guard"
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/settings"
@@ -41,7 +42,7 @@ var exitCodes = []struct {
 	code  int
 }{
 	{daemon.ErrDeclined, 2},
-	{daemon.ErrNotFormatted, 3},
+	{election.ErrNotFormatted, 3},
 	{daemon.ErrFencing, 4},
 	{settings.ErrAutomaticFailoverOff, 5},
 	{daemon.ErrUnreachable, 6},

@@ -4,34 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 
-	"zkfc/failover"
 	"zkfc/internal/codes"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
-	"zkfc/internal/zookeeper"
 )
 
 // RepairBreadcrumb removes a breadcrumb that names no usable node. What it stood
 // for is checked directly instead: that no NameNode, at any address, is active.
 func (d *Daemon) RepairBreadcrumb(ctx context.Context, by string) (string, error) {
-	session, err := d.zk.current()
-	if err != nil {
-		return "", err
-	}
 	ctx, cancel := d.timeouts().CLICheck.Context(ctx)
 	defer cancel()
-	znode := path.Join(d.zk.dir, failover.CrumbZnode)
-	data, stat, err := session.Get(ctx, znode)
-	if errors.Is(err, zookeeper.ErrNoNode) {
-		return "There is no breadcrumb, and none is needed.", nil
-	}
+	znode, address, err := d.election.ReadBreadcrumb(ctx)
 	if err != nil {
 		return "", err
 	}
-	nodes := newNodeInfos(d)
-	crumb := nodes.examine(ctx, data)
+	if znode == nil {
+		return "There is no breadcrumb, and none is needed.", nil
+	}
+	crumb := znode.Value
 	if crumb.Problem == "" {
 		return fmt.Sprintf("The breadcrumb is sound and names %s; nothing was changed.", crumb.Node), nil
 	}
@@ -40,14 +31,14 @@ func (d *Daemon) RepairBreadcrumb(ctx context.Context, by string) (string, error
 			return "", fmt.Errorf("the breadcrumb was left alone, because %s %w", node.ID, err)
 		}
 	}
-	if info, _, _ := nodes.parse(data); info.Hostname != "" {
+	if address != "" {
 		// An old address is expected to be dead; only an answer can speak against the repair.
-		old := ipc.NewClient(addressOf(info).String(), ha.ServiceProtocol, d.connector.ClientOptions(d.local.Self))
+		old := ipc.NewClient(address, ha.ServiceProtocol, d.connector.ClientOptions(d.local.Self))
 		if err := d.mustNotBeActive(ctx, old, false); err != nil {
-			return "", fmt.Errorf("the breadcrumb was left alone, because the NameNode at its old address %q %w", addressOf(info), err)
+			return "", fmt.Errorf("the breadcrumb was left alone, because the NameNode at its old address %q %w", address, err)
 		}
 	}
-	if _, err := session.Multi(ctx, zookeeper.Delete(znode, stat.Version)); err != nil {
+	if err := d.election.DeleteBreadcrumb(ctx, znode.Version); err != nil {
 		return "", err
 	}
 	codes.BreadcrumbRepaired.Log(d.log, "removed the breadcrumb, which "+crumb.Problem, "by", by)

@@ -1,5 +1,6 @@
-// Package daemon drives the failover machine: it turns the outside world into
-// events, and carries out the actions that come back. It decides nothing.
+// Package daemon drives the failover machine. It holds the loop that steps the
+// machine, and the wiring of the adapters, each a package of its own, which turn
+// the outside world into events and carry out the actions. It decides nothing.
 package daemon
 
 import (
@@ -9,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"zkfc/clock"
@@ -17,18 +17,32 @@ import (
 	"zkfc/healthcheck"
 	"zkfc/internal/connect"
 	"zkfc/internal/doctor"
+	"zkfc/internal/election"
 	"zkfc/internal/guard"
+	"zkfc/internal/guardlink"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/history"
+	"zkfc/internal/inspect"
 	"zkfc/internal/kept"
+	"zkfc/internal/localnode"
+	"zkfc/internal/peer"
 	"zkfc/internal/settings"
+	"zkfc/internal/wait"
 	"zkfc/internal/web"
+	"zkfc/internal/zookeeper"
 )
 
-// Errors that have exit codes of their own.
-var (
-	ErrNotFormatted = errors.New("the nameservice has no znode; run `zkfc -formatZK` once")
-	ErrFencing      = errors.New("fencing is not usable")
-)
+// ErrFencing has an exit code of its own.
+var ErrFencing = errors.New("fencing is not usable")
+
+// Guard is what the daemon needs of a *guard.Client.
+type Guard interface {
+	guardlink.Guard
+	GuardPID() int
+	Alive()
+	Ready()
+	Stopping()
+}
 
 // Daemon is one run of the controller.
 type Daemon struct {
@@ -36,29 +50,27 @@ type Daemon struct {
 	config  failover.Config
 	log     *slog.Logger
 	started time.Time
+	loop    *loop
 
 	network   *network
 	connector *connect.Connector
+	zooKeeper zookeeper.Config
 	gate      *healthcheck.Gate
-	guard     *guard.Client
+	guard     Guard
 	rpc       ipc.ServerOptions
 	web       web.Protection
-
-	zk        *election
-	namenode  *localNameNode
-	inspector *inspector
-	peers     map[string]*peer
-	fencers   fencers
-	slots     *slotWorker  // Nil on JournalNodes.
-	edits     *editsWorker // Nil on JournalNodes.
-	journal   *journal
 	doctor    *doctor.Host
 
-	events   chan failover.Event
-	fatal    chan error
-	done     chan struct{}
-	replies  replies
-	snapshot atomic.Pointer[snapshot]
+	election  *election.Election
+	namenode  *localnode.Node
+	inspector *inspect.Inspector
+	peers     *peer.Group
+	guardLink *guardlink.Link
+	history   *history.Recorder
+	slots     *slotWorker  // Nil on JournalNodes.
+	edits     *editsWorker // Nil on JournalNodes.
+
+	rolledAt int64 // The active's txid when we last had it roll.
 }
 
 // New checks everything that can be checked offline. It touches nothing.
@@ -67,11 +79,7 @@ func New(local *settings.Local, log *slog.Logger) (*Daemon, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the host name: %w", err)
 	}
-	d := &Daemon{
-		local: local, log: log, started: time.Now(), peers: map[string]*peer{},
-		events: make(chan failover.Event, 64),
-		fatal:  make(chan error, 1), done: make(chan struct{}),
-	}
+	d := &Daemon{local: local, log: log, started: time.Now(), loop: newLoop(clock.Now, log)}
 	d.config = failover.Config{
 		Node: local.Self.ID, Instance: rand.Text()[:10], Host: host,
 		FileJournal: local.Journal.Kind == settings.FileJournal,
@@ -85,47 +93,11 @@ func New(local *settings.Local, log *slog.Logger) (*Daemon, error) {
 	if d.connector, err = connect.ForController(local, d.network.options(log)); err != nil {
 		return nil, err
 	}
-	if err := d.assemble(); err != nil {
+	if err := d.wire(); err != nil {
 		d.Close()
 		return nil, err
 	}
 	return d, nil
-}
-
-func (d *Daemon) assemble() (err error) {
-	// A peer would fail at the worst moment on methods that cannot fence this node.
-	if _, err := d.connector.Fencer(d.local.Self); err != nil {
-		return fmt.Errorf("%w: %w", ErrFencing, err)
-	}
-	for _, node := range d.local.Peers {
-		p, err := newPeer(d.connector, node)
-		if err != nil {
-			return fmt.Errorf("%w: %w", ErrFencing, err)
-		}
-		d.peers[node.ID] = p
-		d.config.Peers = append(d.config.Peers, failover.Peer{Node: node.ID, RealFencer: p.fencer.HasReal(), NoOpFencer: p.fencer.HasNoOp()})
-	}
-	if d.rpc, err = d.connector.ServerOptions(); err != nil {
-		return err
-	}
-	if d.web, err = web.LoadProtection(d.local.WebConfigFile); err != nil {
-		return fmt.Errorf("ha.http.web-config-file: %w", err)
-	}
-	if d.gate, err = d.newGate(); err != nil {
-		return err
-	}
-	if d.zk, err = newElection(d); err != nil {
-		return err
-	}
-	if d.inspector, err = newInspector(d); err != nil {
-		return err
-	}
-	d.namenode, d.journal, d.doctor = newLocalNameNode(d), newJournal(d), d.newDoctor()
-	if d.config.FileJournal {
-		d.edits = newEditsWorker(d)
-		d.slots, err = newSlotWorker(d)
-	}
-	return err
 }
 
 // Close ends the renewal of Kerberos tickets.
@@ -134,12 +106,12 @@ func (d *Daemon) Close() { d.connector.Close() }
 func (d *Daemon) timeouts() settings.Timeouts { return d.local.Cluster.Timeouts }
 
 // Run controls the NameNode until stop ends and the role has been handed over.
-func (d *Daemon) Run(stop context.Context, guardClient *guard.Client) error {
-	d.guard = guardClient
+func (d *Daemon) Run(stop context.Context, guard Guard) error {
+	d.guard, d.guardLink = guard, guardlink.New(guard, d.log, d.loop.post)
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	machine := failover.New(d.config, clock.Now())
-	d.publish(machine)
+	machine := failover.New(d.config, d.loop.now())
+	d.loop.publish(machine)
 	started := d.vouchMeanwhile()
 	closeServers, err := d.serve(ctx, stop)
 	started()
@@ -148,40 +120,43 @@ func (d *Daemon) Run(stop context.Context, guardClient *guard.Client) error {
 	}
 	defer closeServers()
 
-	d.inherit() // The machine must hear of the guard's state before anything else.
-	for _, watch := range []func(context.Context){d.zk.run, d.namenode.run, d.gate.Run, d.inspector.run, d.journal.run, d.relayGuard} {
+	d.namenode.Inherit(d.guardLink.Inherit()) // The machine must hear of the guard's state before anything else.
+	go d.election.Run(ctx, d.guard.Inherited().Restarts > 0)
+	for _, watch := range []func(context.Context){d.namenode.Run, d.gate.Run, d.inspector.Run, d.history.Run, d.guardLink.Run} {
 		go watch(ctx)
 	}
 	if d.config.FileJournal {
 		go d.slots.run(ctx)
 		go d.edits.run(ctx)
 	}
-	defer context.AfterFunc(stop, func() { d.post(failover.Shutdown{}) })()
+	defer context.AfterFunc(stop, func() { d.loop.post(failover.Shutdown{}) })()
 	d.guard.Ready()
 
-	err = d.loop(ctx, machine)
-	close(d.done)
+	err = d.loop.run(machine, func(action failover.Action) { d.start(ctx, action) }, d.guard.Alive)
 	d.vouchMeanwhile() // Every step from here to the exit has a time limit.
 	d.guard.Stopping()
-	d.journal.flush(ctx)
+	d.history.Flush(ctx)
 	cancel()
-	d.fencers.wait()
-	d.zk.close()
+	d.peers.AwaitFences()
+	d.election.Close()
 	return err
 }
 
-// post hands an event to the loop. The loop itself must not call it.
-func (d *Daemon) post(event failover.Event) {
-	select {
-	case d.events <- event:
-	case <-d.done:
-	}
+// vouchMeanwhile tells the guard that the daemon lives while the loop is not running, until the returned function is called.
+func (d *Daemon) vouchMeanwhile() context.CancelFunc {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		d.guard.Alive()
+		for wait.For(ctx, d.config.Interval(), nil) {
+			d.guard.Alive()
+		}
+	}()
+	return cancel
 }
 
-// fail ends the daemon.
-func (d *Daemon) fail(err error) {
-	select {
-	case d.fatal <- err:
-	default:
-	}
+// GuardOptions has a hung daemon replaced in time to renew its lease. A hung
+// guard is less urgent, since the kernel acts for it.
+func GuardOptions(local *settings.Local) guard.Options {
+	half := local.Lease.Duration / 2
+	return guard.Options{HangTimeout: half, AnswerTimeout: max(half, time.Second), WillArm: local.Journal.Kind == settings.FileJournal}
 }

@@ -10,6 +10,9 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/codes"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/inspect"
+	"zkfc/internal/process"
+	"zkfc/internal/wait"
 	"zkfc/sharededits"
 )
 
@@ -62,7 +65,7 @@ func (w *editsWorker) noteSegments(view failover.View) {
 	for node, member := range view.Members {
 		if node != w.d.config.Node && member.Value.Segment > w.announced {
 			w.announced = member.Value.Segment
-			nudge(w.wake)
+			wait.Nudge(w.wake)
 		}
 	}
 }
@@ -88,33 +91,31 @@ func onWorker[T any](ctx context.Context, w *editsWorker, job func() (T, error))
 }
 
 func (w *editsWorker) poll(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, inspect.Timeout)
 	defer cancel()
 	_, _ = onWorker(ctx, w, func() (any, error) { w.follow(); return nil, nil }) // A hung mount shows through the slots.
 }
 
 func (w *editsWorker) follow() {
 	applied := sharededits.UnknownTxID
-	if f := w.d.inspector.current(); f.txidKnown && f.role != "" {
-		applied = f.txid
+	if f := w.d.inspector.Facts(); f.TxidKnown && f.Role != "" {
+		applied = f.Txid
 	}
 	status, err := w.follower.Poll(applied)
 	if w.complain(errors.Join(err, status.RecallErr, status.BlockErr)); err != nil {
 		return
 	}
-	w.d.inspector.update(func(f *facts) {
-		damage := failover.Reason{}
-		if status.Problem != nil {
-			damage = reasonOf(status.Problem)
-		}
-		if damage.Code != f.damage.Code && !damage.None() {
-			w.d.log.Error(damage.Sentence, "code", damage.Code)
-		}
-		f.lastTxid, f.segment, f.damage = status.LastTxID, status.SegmentFirstTxID, damage
-		if f.recall = ""; status.RecallErr != nil {
-			f.recall = status.RecallErr.Error()
-		}
-	})
+	log := inspect.Log{LastTxid: status.LastTxID, Segment: status.SegmentFirstTxID}
+	if status.Problem != nil {
+		log.Damage = reasonOf(status.Problem)
+	}
+	if status.RecallErr != nil {
+		log.Recall = status.RecallErr.Error()
+	}
+	if !log.Damage.None() && log.Damage.Code != w.d.inspector.Facts().Log.Damage.Code {
+		w.d.log.Error(log.Damage.Sentence, "code", log.Damage.Code)
+	}
+	w.d.inspector.NoteLog(log)
 }
 
 func (w *editsWorker) complain(err error) {
@@ -150,10 +151,10 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 	ctx, cancel := limit.Context(ctx)
 	defer cancel()
 	storage := make(chan failover.Reason, 1)
-	go func() { storage <- w.d.inspector.checkSharedDirInUse(ctx) }()
-	f := w.d.inspector.current()
-	result := failover.EditsPrepared{Term: a.Term, Applied: f.txid}
-	if !f.txidKnown || f.identity == nil {
+	go func() { storage <- w.d.inspector.CheckSharedDirInUse(ctx) }()
+	f := w.d.inspector.Facts()
+	result := failover.EditsPrepared{Term: a.Term, Applied: f.Txid}
+	if !f.TxidKnown || f.Identity == nil {
 		result.Blocker = failover.Because(failover.CodeUnchecked, "the NameNode has just restarted")
 		return result
 	}
@@ -164,8 +165,8 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 		return result
 	}
 	request := sharededits.Request{
-		Applied: f.txid, Epoch: int64(a.Epoch), Settle: a.Settle, WriterMayWake: a.WriterMayWake,
-		Identity: *f.identity, CopyBudget: limit.Duration / copyShare,
+		Applied: f.Txid, Epoch: int64(a.Epoch), Settle: a.Settle, WriterMayWake: a.WriterMayWake,
+		Identity: *f.Identity, CopyBudget: limit.Duration / copyShare,
 		StillMine: func() error {
 			if !a.MayRepair {
 				return errRepairNotAllowed
@@ -206,7 +207,7 @@ func (w *editsWorker) confirm(ctx context.Context, a failover.ConfirmReplay) fai
 	_, err := onWorker(ctx, w, func() (any, error) {
 		return nil, w.follower.Confirm(sharededits.End{LastTxID: a.End.LastTxid, Segment: a.End.Segment})
 	})
-	nudge(w.wake) // Standbys are to hear of the new segment.
+	wait.Nudge(w.wake) // Standbys are to hear of the new segment.
 	var problem *sharededits.Problem
 	switch {
 	case err == nil:
@@ -219,7 +220,7 @@ func (w *editsWorker) confirm(ctx context.Context, a failover.ConfirmReplay) fai
 
 func (w *editsWorker) checkWriter(ctx context.Context, a failover.CheckWriter) failover.WriterChecked {
 	still, err := onWorker(ctx, w, func() (bool, error) {
-		still, err := w.follower.StillWriter(identityOf(a.Process).PID)
+		still, err := w.follower.StillWriter(process.Named(a.Process).PID)
 		w.complain(err)
 		return still, err
 	})

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -11,11 +10,8 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/codes"
 	"zkfc/internal/control"
-	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 )
-
-var errStopping = errors.New("the controller is stopping")
 
 // replies matches the machine's answers to the callers that wait for them.
 type replies struct {
@@ -54,26 +50,21 @@ func await[T any](ctx context.Context, answer <-chan T) (value T, err error) {
 }
 
 // Ping returns this node's heartbeat, from the loop itself.
-func (d *Daemon) Ping(ctx context.Context) (failover.Member, error) {
-	answer := make(chan failover.Member, 1)
-	d.post(ping{answer: answer})
-	select {
-	case member := <-answer:
-		return member, nil
-	case <-d.done:
-	case <-ctx.Done():
-	}
-	return failover.Member{}, errStopping
+func (d *Daemon) Ping(ctx context.Context) (failover.Member, error) { return d.loop.ping(ctx) }
+
+// ChangePolicy pauses, drains or resumes.
+func (d *Daemon) ChangePolicy(ctx context.Context, by string, change control.PolicyChange) (control.Policy, error) {
+	return d.election.ChangePolicy(ctx, by, change)
 }
 
 // CedeActive steps down and stays out of the election, as Apache's controller asks.
 func (d *Daemon) CedeActive(ctx context.Context, caller ipc.Caller, millis int32) error {
-	request, answer := d.replies.expect()
+	request, answer := d.loop.replies.expect()
 	cede := failover.Cede{Request: request, By: control.CallerName(caller)}
 	if millis > 0 {
 		cede.Until = clock.Now().Add(time.Duration(millis) * time.Millisecond)
 	}
-	d.post(cede)
+	d.loop.post(cede)
 	_, err := await(ctx, answer)
 	return err
 }
@@ -91,60 +82,81 @@ func (d *Daemon) GracefulFailover(ctx context.Context, caller ipc.Caller) error 
 
 // TakeOver makes this node's NameNode the active.
 func (d *Daemon) TakeOver(ctx context.Context, by string, request control.TakeOverRequest) (control.TakeOverResult, error) {
-	if d.snapshot.Load().Serving {
+	if d.loop.status().Serving {
 		return control.TakeOverResult{}, nil
 	}
 	codes.TakingOver.Log(d.log, "asked to take over", "by", by, "assume_fenced", request.AssumeFenced)
 	// What would stop the promotion must show now, while the active is still serving.
-	d.inspector.refresh(ctx)
-	holder := d.peers[d.snapshot.Load().Holder]
-	if unready := d.snapshot.Load().Unready; holder != nil && unready.None() {
-		connected := holder.connectAhead(ctx)
+	d.refresh(ctx)
+	holder := d.otherHolder()
+	if holder != "" && d.loop.status().Unready.None() {
+		connected := d.connectAhead(ctx, holder)
 		d.catchUp(ctx, holder, request.CatchUp)
 		<-connected
 	}
 
 	cedeFor := 2 * d.timeouts().GracefulFence.Duration
-	id, answer := d.replies.expect()
-	before, _ := d.journal.totals()
-	d.post(failover.TakeOver{Request: id, By: by, AssumeFenced: request.AssumeFenced, Until: clock.Now().Add(cedeFor + d.config.Lease)})
+	id, answer := d.loop.replies.expect()
+	before, _ := d.history.Totals()
+	d.loop.post(failover.TakeOver{Request: id, By: by, AssumeFenced: request.AssumeFenced, Until: clock.Now().Add(cedeFor + d.config.Lease)})
 	if _, err := d.Ping(ctx); err == nil && len(answer) == 0 && d.apacheHolds(holder) {
-		defer d.cedeAll(ctx, nil, -1)
+		defer d.cedeAll(ctx, "", -1)
 		d.cedeAll(ctx, holder, cedeFor)
 	}
 	refusal, err := await(ctx, answer)
 	result := control.TakeOverResult{Refusal: refusal}
-	if after, _ := d.journal.totals(); after != before && refusal.None() {
+	if after, _ := d.history.Totals(); after != before && refusal.None() {
 		result.Takeover = after
 	}
 	return result, err
 }
 
-func (d *Daemon) apacheHolds(holder *peer) bool {
-	if holder == nil || !d.snapshot.Load().Unready.None() {
+// refresh brings up to date what would block a promotion, and returns once the machine has heard.
+func (d *Daemon) refresh(ctx context.Context) {
+	if d.config.FileJournal {
+		d.inspector.CheckSharedDirInUse(ctx)
+		_, _ = d.inspector.ReadTxid(ctx) // The last known txid will do.
+		d.edits.poll(ctx)
+	}
+	_, _ = d.Ping(ctx) // Only a stopping controller fails, and it refuses what follows.
+}
+
+// connectAhead closes the channel once the holder's demotion would pay for no handshake.
+func (d *Daemon) connectAhead(ctx context.Context, holder string) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ctx, cancel := context.WithTimeout(ctx, holderPatience)
+		defer cancel()
+		d.peers.Connect(ctx, holder)
+	}()
+	return done
+}
+
+func (d *Daemon) apacheHolds(holder string) bool {
+	if holder == "" || !d.loop.status().Unready.None() {
 		return false
 	}
-	_, heartbeats := d.zk.view.Load().Members[holder.node.ID]
+	_, heartbeats := d.election.View().Members[holder]
 	return !heartbeats
 }
 
 // cedeAll asks every peer to stay out, the holder last. One that does not answer
 // is not in the election either, and so stops nothing.
-func (d *Daemon) cedeAll(ctx context.Context, holder *peer, duration time.Duration) {
-	cede := func(p *peer, limit time.Duration) {
+func (d *Daemon) cedeAll(ctx context.Context, holder string, duration time.Duration) {
+	cede := func(node string, limit time.Duration) {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		if err := ha.NewZKFC(p.zkfc).CedeActive(ctx, int32(duration.Milliseconds())); err != nil {
-			d.log.Warn(p.node.ID+" did not answer cedeActive", "error", err)
-		}
+		d.peers.Cede(ctx, node, duration)
 	}
 	var others sync.WaitGroup
-	for _, p := range d.peers {
-		if p != holder {
-			others.Go(func() { cede(p, max(d.config.ProbeTimeout(), time.Second)) })
+	for _, p := range d.config.Peers {
+		if p.Node != holder {
+			others.Go(func() { cede(p.Node, max(d.config.ProbeTimeout(), time.Second)) })
 		}
 	}
-	if others.Wait(); holder != nil {
+	others.Wait()
+	if holder != "" {
 		cede(holder, duration)
 	}
 }

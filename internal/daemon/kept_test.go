@@ -83,7 +83,7 @@ func TestAReplacementIsBuiltWithoutAnyFile(t *testing.T) {
 			d, err := New(local, slog.New(slog.DiscardHandler))
 			check(err)
 			defer d.Close()
-			if zk := d.zk.config; local.Self.ID != "nn2" || len(zk.Auth) != 1 || zk.TLS == nil || zk.SASL == nil {
+			if zk := d.zooKeeper; local.Self.ID != "nn2" || len(zk.Auth) != 1 || zk.TLS == nil || zk.SASL == nil {
 				t.Errorf("it is %s, with %d credentials for ZooKeeper; TLS: %v, SASL: %v", local.Self.ID, len(zk.Auth), zk.TLS != nil, zk.SASL != nil)
 			}
 		}

@@ -5,12 +5,43 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"zkfc/clock"
 	"zkfc/failover"
-	"zkfc/internal/guard"
 )
+
+// queueLength is how many events may wait before post blocks.
+const queueLength = 64
+
+var errStopping = errors.New("the controller is stopping")
+
+// machine is a *failover.Machine.
+type machine interface {
+	Step(now failover.Instant, event failover.Event) failover.Decision
+	Status() failover.Status
+}
+
+// loop steps the machine on one goroutine. All others reach the machine through it.
+type loop struct {
+	now func() clock.Instant
+	log *slog.Logger
+
+	events   chan failover.Event
+	fatal    chan error
+	done     chan struct{}
+	replies  replies
+	snapshot atomic.Pointer[snapshot]
+
+	logged failover.Reason // The last that was logged. Only run's goroutine uses it.
+}
+
+// snapshot is the machine's state after its last step.
+type snapshot struct {
+	failover.Status
+	at time.Time
+}
 
 // ping queues among the events, so its answer comes after every earlier one has been stepped.
 type ping struct {
@@ -18,129 +49,111 @@ type ping struct {
 	answer chan failover.Member
 }
 
-// loop owns the machine. Nothing that it calls may block.
-func (d *Daemon) loop(ctx context.Context, machine *failover.Machine) error {
+func newLoop(now func() clock.Instant, log *slog.Logger) *loop {
+	return &loop{now: now, log: log, events: make(chan failover.Event, queueLength), fatal: make(chan error, 1), done: make(chan struct{})}
+}
+
+// run returns when the machine exits. It calls start with each action and alive after each step; neither may block.
+func (l *loop) run(m machine, start func(failover.Action), alive func()) error {
+	defer close(l.done)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var logged failover.Reason
 	for {
 		var event failover.Event
 		select {
-		case event = <-d.events:
+		case event = <-l.events:
 		case <-timer.C:
 			event = failover.Tick{}
-		case err := <-d.fatal:
+		case err := <-l.fatal:
 			return err
 		}
 		if p, ok := event.(ping); ok {
-			p.answer <- machine.Status().Member
+			p.answer <- m.Status().Member
 			continue
 		}
-		decision := machine.Step(clock.Now(), event)
-		d.trace(ctx, event, decision)
-		var exit *failover.Exit
-		var replies []failover.Reply
-		for _, action := range decision.Actions {
-			switch a := action.(type) {
-			case failover.Exit:
-				exit = &a
-			case failover.Reply:
-				replies = append(replies, a)
-			case failover.Report:
-				d.journal.record(a.Transition)
-				logged = a.Transition.Reason
-			default:
-				d.start(ctx, action)
-			}
-		}
-		d.publish(machine)
-		for _, reply := range replies { // After publishing, so that a caller's next question sees the result.
-			d.replies.deliver(reply)
-		}
-		if decision.Reason != logged {
-			logged = decision.Reason
-			logged.Code.Log(d.log, logged.Sentence)
-		}
+		decision := m.Step(l.now(), event)
+		l.trace(event, decision)
+		exit := l.carryOut(m, decision, start)
 		if exit != nil && exit.Problem != "" {
 			return errors.New(exit.Problem)
 		}
 		if exit != nil {
 			return nil
 		}
-		d.guard.Alive()
-		timer.Reset(decision.WakeAt.Sub(clock.Now()))
+		alive()
+		timer.Reset(decision.WakeAt.Sub(l.now()))
 	}
 }
 
-// start begins an action. Each reports back as an event.
-func (d *Daemon) start(ctx context.Context, action failover.Action) {
-	answer := func(work func() failover.Event) { go func() { d.post(work()) }() }
-	switch a := action.(type) {
-	case failover.Commit:
-		answer(func() failover.Event { return d.zk.commit(ctx, a) })
-	case failover.SyncSlots:
-		d.slots.requests <- a
-	case failover.Promote:
-		go d.namenode.promote(ctx, a)
-	case failover.Demote:
-		go d.namenode.demote(ctx, a)
-	case failover.Kill:
-		d.namenode.kill(a.Process)
-	case failover.Thaw:
-		d.namenode.thaw(a.Process)
-	case failover.ProbePeer:
-		answer(func() failover.Event { return d.probePeer(ctx, d.peers[a.Node]) })
-	case failover.DemotePeer:
-		answer(func() failover.Event { return d.demotePeer(ctx, a) })
-	case failover.Fence:
-		d.fence(ctx, a)
-	case failover.CancelFences:
-		d.fencers.cancel(a.Term)
-	case failover.PrepareEdits:
-		answer(func() failover.Event { return d.edits.prepare(ctx, a) })
-	case failover.ConfirmReplay:
-		answer(func() failover.Event { return d.edits.confirm(ctx, a) })
-	case failover.CheckWriter:
-		answer(func() failover.Event { return d.edits.checkWriter(ctx, a) })
-	case failover.ArmGuard:
-		want := guard.State{Target: identityOf(a.Process), Deadline: a.Deadline, Grace: a.Grace, Lethal: a.Lethal}
-		d.guard.Arm(a.Seq, want, failover.Encode(a.Tenure))
-	case failover.Resume:
-		d.guard.Resume(a.Seq)
-	case failover.DisarmGuard:
-		d.guard.Disarm(a.Seq)
-	default:
-		panic(fmt.Sprintf("no driver for %T", action))
+// carryOut returns the decision's Exit, if it has one.
+func (l *loop) carryOut(m machine, decision failover.Decision, start func(failover.Action)) (exit *failover.Exit) {
+	var replies []failover.Reply
+	for _, action := range decision.Actions {
+		switch a := action.(type) {
+		case failover.Exit:
+			exit = &a
+		case failover.Reply:
+			replies = append(replies, a)
+		case failover.Report:
+			start(a)
+			l.logged = a.Transition.Reason // The history's recorder has logged it.
+		default:
+			start(a)
+		}
 	}
+	l.publish(m)
+	for _, reply := range replies { // After publishing, so that a caller's next question sees the result.
+		l.replies.deliver(reply)
+	}
+	if decision.Reason != l.logged {
+		l.logged = decision.Reason
+		l.logged.Code.Log(l.log, l.logged.Sentence)
+	}
+	return exit
 }
 
-func (d *Daemon) trace(ctx context.Context, event failover.Event, decision failover.Decision) {
-	if !d.log.Enabled(ctx, slog.LevelDebug) {
+func (l *loop) trace(event failover.Event, decision failover.Decision) {
+	if !l.log.Enabled(context.Background(), slog.LevelDebug) {
 		return
 	}
 	actions := make([]string, len(decision.Actions))
 	for i, action := range decision.Actions {
 		actions[i] = fmt.Sprintf("%T", action)
 	}
-	d.log.Debug("step", "event", fmt.Sprintf("%T%+v", event, event), "actions", actions)
+	l.log.Debug("step", "event", fmt.Sprintf("%T%+v", event, event), "actions", actions)
 }
 
-// pause waits for the time, or for wake, and reports false if ctx ended first.
-func pause(ctx context.Context, duration time.Duration, wake <-chan struct{}) bool {
-	timer := time.NewTimer(duration)
-	defer timer.Stop()
+func (l *loop) publish(m machine) { l.snapshot.Store(&snapshot{m.Status(), time.Now()}) }
+
+// status never waits for the loop.
+func (l *loop) status() *snapshot { return l.snapshot.Load() }
+
+// post hands an event to the loop, and waits while the queue is full. So the loop itself must
+// not call it, and no caller may hold a lock that the loop or Status takes.
+func (l *loop) post(event failover.Event) {
 	select {
-	case <-timer.C:
-	case <-wake:
-	case <-ctx.Done():
+	case l.events <- event:
+	case <-l.done:
 	}
-	return ctx.Err() == nil
 }
 
-// nudge wakes whoever pauses on a channel of capacity one.
-func nudge(wake chan<- struct{}) {
+// fail ends the loop.
+func (l *loop) fail(err error) {
 	select {
-	case wake <- struct{}{}:
+	case l.fatal <- err:
 	default:
 	}
+}
+
+// ping returns this node's heartbeat, from the loop itself.
+func (l *loop) ping(ctx context.Context) (failover.Member, error) {
+	answer := make(chan failover.Member, 1)
+	l.post(ping{answer: answer})
+	select {
+	case member := <-answer:
+		return member, nil
+	case <-l.done:
+	case <-ctx.Done():
+	}
+	return failover.Member{}, errStopping
 }

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 
-	"zkfc/failover"
 	"zkfc/internal/control"
 	"zkfc/internal/doctor"
 	"zkfc/sharededits"
@@ -11,20 +10,13 @@ import (
 
 func (d *Daemon) newDoctor() *doctor.Host {
 	return doctor.NewHost(doctor.Controller{
-		Local: d.local, Connector: d.connector, ZooKeeper: d.zk.config,
-		Status: d.Status, Session: d.zk.session.Load,
-		View:        func() failover.View { return *d.zk.view.Load() },
-		Unguardable: d.whyUnguardable,
-		Identity:    func() *sharededits.Identity { return d.inspector.current().identity },
+		Local: d.local, Connector: d.connector, ZooKeeper: d.zooKeeper,
+		Status: d.Status, Session: d.election.Session,
+		View:        d.election.View,
+		Unguardable: d.namenode.Unguardable,
+		Identity:    func() *sharededits.Identity { return d.inspector.Facts().Identity },
 	})
 }
 
 // Rehearse tries, harmlessly, everything that a failover needs on this host.
 func (d *Daemon) Rehearse(ctx context.Context) control.Rehearsal { return d.doctor.Rehearse(ctx) }
-
-func (d *Daemon) whyUnguardable() error {
-	if err := d.namenode.unguardable.Load(); err != nil {
-		return *err
-	}
-	return nil
-}

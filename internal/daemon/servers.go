@@ -12,6 +12,7 @@ import (
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/wait"
 	"zkfc/internal/web"
 )
 
@@ -29,7 +30,7 @@ func (d *Daemon) serve(ctx, stop context.Context) (func(), error) {
 	if d.guard.Inherited().Restarts > 0 {
 		// A predecessor that is stuck on a mount may hold the ports for long, and the lease cannot wait.
 		go func() {
-			for d.listen(ctx, server) != nil && pause(ctx, 100*time.Millisecond, nil) {
+			for d.listen(ctx, server) != nil && wait.For(ctx, 100*time.Millisecond, nil) {
 			}
 		}()
 		return closeServers, nil
@@ -42,7 +43,7 @@ func (d *Daemon) serve(ctx, stop context.Context) (func(), error) {
 		if !logged {
 			codes.DNS.Log(d.log, "waiting for DNS before doing anything", "error", err)
 		}
-		if !pause(stop, time.Second, nil) {
+		if !wait.For(stop, time.Second, nil) {
 			return nil, err
 		}
 	}

@@ -49,9 +49,9 @@ func (w *slotWorker) run(ctx context.Context) {
 			slots, err := w.sync(request.Write)
 			w.busySince.Store(0)
 			if err != nil {
-				w.d.post(failover.SlotsSynced{Problem: err.Error()})
+				w.d.loop.post(failover.SlotsSynced{Problem: err.Error()})
 			} else {
-				w.d.post(failover.SlotsSynced{Slots: slots})
+				w.d.loop.post(failover.SlotsSynced{Slots: slots})
 			}
 		case <-ctx.Done():
 			return

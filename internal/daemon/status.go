@@ -4,7 +4,6 @@ import (
 	"os"
 	"time"
 
-	"zkfc/failover"
 	"zkfc/healthcheck"
 	"zkfc/internal/control"
 	"zkfc/internal/version"
@@ -16,22 +15,12 @@ const (
 	typicalReplayRate = 200_000 // Transactions a second.
 )
 
-// snapshot is the machine's state after its last step. Readers never wait for the loop.
-type snapshot struct {
-	failover.Status
-	at time.Time
-}
-
-func (d *Daemon) publish(machine *failover.Machine) {
-	d.snapshot.Store(&snapshot{machine.Status(), time.Now()})
-}
-
 // History returns the nameservice's transitions, oldest first.
-func (d *Daemon) History() []control.Entry { return d.journal.entries() }
+func (d *Daemon) History() []control.Entry { return d.history.Entries() }
 
 // Status describes this controller. It waits for nothing.
 func (d *Daemon) Status() control.Status {
-	now, facts := d.snapshot.Load(), d.inspector.current()
+	now, facts := d.loop.status(), d.inspector.Facts()
 	s := control.Status{
 		Nameservice: d.local.Nameservice.ID, Node: d.config.Node, Host: d.config.Host, Version: version.Version,
 		DaemonPID: os.Getpid(), GuardPID: d.guard.GuardPID(), StartedAt: d.started, SteppedAt: now.at,
@@ -39,23 +28,24 @@ func (d *Daemon) Status() control.Status {
 		Epoch: now.Epoch, Holder: now.Holder, Priority: d.config.Priority, NeverPromote: d.config.NeverPromote,
 		NameNode: control.NameNode{
 			Role: now.Member.NameNode, Healthy: now.Problem == "" && now.Member.NameNode != "", Problem: now.Problem,
-			PID: identityOf(d.namenode.name()).PID, LockStuck: facts.lockStuck,
-			Txid: facts.txid, SafeMode: facts.safeMode, LiveDataNodes: facts.liveDataNodes, Blocks: facts.blocks,
+			PID: d.namenode.PID(), LockStuck: facts.LockStuck,
+			Txid: facts.Txid, SafeMode: facts.SafeMode, LiveDataNodes: facts.LiveDataNodes, Blocks: facts.Blocks,
 		},
-		ZooKeeper: control.ZooKeeper{Online: now.Online, Problem: *d.zk.problem.Load()},
+		ZooKeeper: control.ZooKeeper{Online: now.Online, Problem: d.election.Problem()},
 		Lease: control.Lease{
 			Duration: d.config.Lease, Left: max(now.LeaseLeft-time.Since(now.at), 0), Needed: d.config.FileJournal,
-			Guardable: d.namenode.unguardable.Load() == nil, Guarded: now.Guarded, Suspended: now.Suspended,
+			Guardable: d.namenode.Unguardable() == nil, Guarded: now.Guarded, Suspended: now.Suspended,
 		},
 		Edits: control.Edits{
 			Journal: string(d.local.Journal.Kind), Reachable: now.SharedDir,
-			LastTxid: max(facts.lastTxid, facts.txid), Backlog: facts.backlog(), Problem: facts.editsProblem(), RecallProblem: facts.recall,
+			LastTxid: max(facts.Log.LastTxid, facts.Txid), Backlog: facts.Backlog(), Problem: facts.EditsProblem(), RecallProblem: facts.Log.Recall,
 		},
-		Policy: d.zk.policy.current(),
+		Policy: d.election.Policy(),
 	}
-	s.LastTakeover, s.Transitions = d.journal.totals()
+	s.LastTakeover, s.Transitions = d.history.Totals()
 	s.Estimate = typicalTransition + time.Duration(s.Edits.Backlog)*(time.Second/typicalReplayRate)
-	if session := d.zk.session.Load(); session != nil {
+	session := d.election.Session()
+	if session != nil {
 		s.ZooKeeper.Server, s.ZooKeeper.SessionTimeout = session.Server(), session.Timeout()
 	}
 	for _, result := range d.gate.Results() {
@@ -65,7 +55,7 @@ func (d *Daemon) Status() control.Status {
 		}
 		s.Gates = append(s.Gates, gate)
 	}
-	members := d.zk.view.Load().Members
+	members := d.election.View().Members
 	for _, node := range d.local.Peers {
 		member, heartbeats := members[node.ID]
 		s.Peers = append(s.Peers, control.Peer{

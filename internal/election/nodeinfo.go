@@ -1,4 +1,4 @@
-package daemon
+package election
 
 import (
 	"context"
@@ -21,9 +21,17 @@ const (
 	mismatchLifetime = 5 * time.Second
 )
 
+// Names resolves the hosts that the lock and the breadcrumb name.
+type Names interface {
+	LookupHost(ctx context.Context, host string) ([]netip.Addr, error)
+	LookupAddr(ctx context.Context, address netip.Addr) (string, error)
+}
+
 // nodeInfos writes and reads the content of the lock and the breadcrumb.
 type nodeInfos struct {
-	d *Daemon
+	self       *settings.Node
+	names      Names
+	privateDNS bool
 
 	ownHosts  kept.Map[string]
 	sameHosts kept.Map[bool]
@@ -37,14 +45,17 @@ type nodeInfos struct {
 	verdict    failover.NodeInfo
 }
 
-func newNodeInfos(d *Daemon) *nodeInfos {
-	return &nodeInfos{d: d, ownHosts: kept.Map[string]{Topic: "host in the lock"}, sameHosts: kept.Map[bool]{Topic: "same host"}}
+func newNodeInfos(config Config) *nodeInfos {
+	return &nodeInfos{
+		self: config.Self, names: config.Names, privateDNS: config.PrivateDNS,
+		ownHosts: kept.Map[string]{Topic: "host in the lock"}, sameHosts: kept.Map[bool]{Topic: "same host"},
+	}
 }
 
 // own returns the very bytes that Apache's controller would write on this node.
 func (n *nodeInfos) own(ctx context.Context) []byte {
 	n.once.Do(func() {
-		self := n.d.local.Self
+		self := n.self
 		host, known := n.ownHosts.Get(self.Service.Host)
 		if !known {
 			host = n.javaName(ctx, self.Service.Host)
@@ -60,12 +71,12 @@ func (n *nodeInfos) own(ctx context.Context) []byte {
 // javaName names a literal address by reverse lookup. A name that only ha.dns.servers knows would mean nothing to Java.
 func (n *nodeInfos) javaName(ctx context.Context, host string) string {
 	ip, err := netip.ParseAddr(host)
-	if err != nil || len(n.d.network.servers) > 0 {
+	if err != nil || n.privateDNS {
 		return host
 	}
 	ctx, cancel := context.WithTimeout(ctx, nameLookupTimeout)
 	defer cancel()
-	if name, err := n.d.network.LookupAddr(ctx, ip); err == nil && n.sameHost(ctx, name, host) {
+	if name, err := n.names.LookupAddr(ctx, ip); err == nil && n.sameHost(ctx, name, host) {
 		return name
 	}
 	return host
@@ -79,8 +90,8 @@ func (n *nodeInfos) parse(data []byte) (ha.ActiveNodeInfo, *settings.Node, strin
 	case err != nil:
 		return info, nil, fmt.Sprintf("cannot be read (%v)", err)
 	}
-	node, err := n.d.local.Nameservice.Node(info.NameNodeID)
-	if err != nil || info.NameserviceID != n.d.local.Nameservice.ID {
+	node, err := n.self.Nameservice.Node(info.NameNodeID)
+	if err != nil || info.NameserviceID != n.self.Nameservice.ID {
 		return info, nil, fmt.Sprintf("names %q of %q at %q, which is not in this configuration", info.NameNodeID, info.NameserviceID, addressOf(info))
 	}
 	return info, node, ""
@@ -122,11 +133,11 @@ func (n *nodeInfos) sameHost(ctx context.Context, a, b string) bool {
 		return true
 	}
 	same, _ := n.sameHosts.Lookup(ctx, a+" "+b, func(ctx context.Context, _ string) (bool, error) {
-		first, err := n.d.network.LookupHost(ctx, a)
+		first, err := n.names.LookupHost(ctx, a)
 		if err != nil {
 			return false, err // A name that does not resolve matches nothing.
 		}
-		second, err := n.d.network.LookupHost(ctx, b)
+		second, err := n.names.LookupHost(ctx, b)
 		return slices.ContainsFunc(first, func(ip netip.Addr) bool { return slices.Contains(second, ip) }), err
 	})
 	return same

@@ -1,4 +1,4 @@
-package daemon
+package localnode
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func TestABusyNameNodeIsNotTakenForAStartingOne(t *testing.T) {
 		{retriable("Server too busy."), ""},
 		{errors.New("no answer"), ""},
 	} {
-		if got := roleOf(ha.Status{State: ha.Active}, c.err); got != c.want {
+		if got := RoleOf(ha.Status{State: ha.Active}, c.err); got != c.want {
 			t.Errorf("%v: got %q, want %q", c.err, got, c.want)
 		}
 	}

@@ -1,9 +1,11 @@
-package daemon
+package election
 
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"zkfc/failover"
@@ -16,11 +18,15 @@ const policyZnode = "zkfc-policy"
 
 // policyMirror tells the machine of pauses and drains, and of a pause running out.
 type policyMirror struct {
-	d *Daemon
+	node string
+	log  *slog.Logger
+	post func(failover.Event)
 
-	mu     sync.Mutex
+	// policy is read without the mutex, which a post can hold for as long as the loop is stuck.
+	policy atomic.Pointer[control.Policy]
+
+	mu     sync.Mutex // Keeps the posts in the order of the changes.
 	stat   zookeeper.Stat
-	policy control.Policy
 	expiry *time.Timer
 }
 
@@ -39,16 +45,17 @@ func (p *policyMirror) seen(node zookeeper.Node) {
 	}
 	policy, err := decodePolicy(node.Data)
 	if err != nil {
-		p.d.log.Error("ignoring the pauses and drains in "+policyZnode, "error", err)
+		p.log.Error("ignoring the pauses and drains in "+policyZnode, "error", err)
 	}
-	p.stat, p.policy = node.Stat, policy
+	p.stat = node.Stat
+	p.policy.Store(&policy)
 	p.announceLocked()
 }
 
 func (p *policyMirror) announceLocked() {
-	policy := p.policy.At(time.Now())
-	_, drained := policy.Drained[p.d.local.Self.ID]
-	p.d.post(failover.PolicySeen{Paused: policy.Paused != nil, Drained: drained})
+	policy := p.policy.Load().At(time.Now())
+	_, drained := policy.Drained[p.node]
+	p.post(failover.PolicySeen{Paused: policy.Paused != nil, Drained: drained})
 	if p.expiry != nil {
 		p.expiry.Stop()
 	}
@@ -61,16 +68,13 @@ func (p *policyMirror) announceLocked() {
 	}
 }
 
-func (p *policyMirror) current() control.Policy {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.policy.At(time.Now())
-}
+// Policy is the pauses and drains that hold now.
+func (e *Election) Policy() control.Policy { return e.policy.policy.Load().At(time.Now()) }
 
 // ChangePolicy pauses, drains or resumes.
-func (d *Daemon) ChangePolicy(ctx context.Context, by string, change control.PolicyChange) (control.Policy, error) {
+func (e *Election) ChangePolicy(ctx context.Context, by string, change control.PolicyChange) (control.Policy, error) {
 	var policy control.Policy
-	switch _, err := d.local.Nameservice.Node(change.Node); {
+	switch _, err := e.config.Self.Nameservice.Node(change.Node); {
 	case change.Node != "" && change.Hold && err != nil:
 		return policy, err
 	case len(change.Reason) > control.MaxReasonBytes:
@@ -78,7 +82,7 @@ func (d *Daemon) ChangePolicy(ctx context.Context, by string, change control.Pol
 	case change.For < 0:
 		return policy, fmt.Errorf("a pause cannot last %s", change.For)
 	}
-	err := d.zk.rewrite(ctx, policyZnode, func(old []byte) (_ []byte, err error) {
+	err := e.Rewrite(ctx, policyZnode, func(old []byte) (_ []byte, err error) {
 		if policy, err = decodePolicy(old); err != nil {
 			return nil, err
 		}
@@ -86,7 +90,7 @@ func (d *Daemon) ChangePolicy(ctx context.Context, by string, change control.Pol
 		return failover.Encode(policy), nil
 	})
 	if err == nil {
-		codes.PolicyChanged.Log(d.log, "changed the failover policy", "by", by, "hold", change.Hold, "target", change.Node, "reason", change.Reason)
+		codes.PolicyChanged.Log(e.config.Log, "changed the failover policy", "by", by, "hold", change.Hold, "target", change.Node, "reason", change.Reason)
 	}
 	return policy, err
 }

@@ -1,4 +1,4 @@
-package daemon
+package localnode
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"zkfc/internal/codes"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
+	"zkfc/internal/wait"
 )
 
 // searchAgain spaces the searches for a process that could not be seen, since each reads much of /proc.
@@ -23,7 +24,7 @@ type processWatch struct {
 	listener func(context.Context) (*process.Process, error) // Finds the process by its port.
 	poll     time.Duration                                   // How often to look whether it is stopped.
 	guarded  bool                                            // The journal needs a guard.
-	died     chan struct{}
+	wake     chan struct{}                                   // Brings the next probe forward.
 
 	current atomic.Pointer[process.Process]
 	// unguardable says why the process cannot be signalled; nil if it can, or if there is none.
@@ -38,12 +39,24 @@ type processWatch struct {
 // name is the process as the machine knows it; empty if there is none to see.
 func (w *processWatch) name() string {
 	if p := w.current.Load(); p != nil {
-		return nameOf(p.Identity)
+		return p.Name()
 	}
 	return ""
 }
 
-func (w *processWatch) inherit(id process.Identity) { w.inherited = id }
+// PID is that of the NameNode, or zero if there is none to see.
+func (w *processWatch) PID() int { return process.Named(w.name()).PID }
+
+// Inherit names the process that an armed guard holds. Call it before Run.
+func (w *processWatch) Inherit(id process.Identity) { w.inherited = id }
+
+// Unguardable says why the NameNode cannot be signalled. It is nil if it can, or if there is none.
+func (w *processWatch) Unguardable() error {
+	if err := w.unguardable.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
 
 // find looks for the process, unless it is known.
 func (w *processWatch) find(ctx context.Context) {
@@ -65,20 +78,21 @@ func (w *processWatch) find(ctx context.Context) {
 func (w *processWatch) nothingListens() bool { return errors.Is(w.missing, process.ErrNoListener) }
 
 func (w *processWatch) locate(ctx context.Context) (*process.Process, error) {
-	if id := w.inherited; id != (process.Identity{}) {
+	id := w.inherited
+	if id != (process.Identity{}) {
 		p, err := process.Open(id)
 		if !errors.Is(err, process.ErrGone) {
 			return p, err
 		}
 		w.inherited = process.Identity{}
-		w.post(failover.NameNodeExited{Process: nameOf(id)})
+		w.post(failover.NameNodeExited{Process: id.Name()})
 	}
 	return w.listener(ctx)
 }
 
 // adopt tells the machine of the process and begins to watch it, or else closes it.
 func (w *processWatch) adopt(ctx context.Context, p *process.Process) error {
-	found := failover.NameNodeFound{Process: nameOf(p.Identity), Signalable: true, Stopped: p.State() == process.Stopped}
+	found := failover.NameNodeFound{Process: p.Name(), Signalable: true, Stopped: p.State() == process.Stopped}
 	err := p.CanSignal()
 	if err == nil {
 		found.Sealed, err = p.Sealed()
@@ -110,7 +124,7 @@ func (w *processWatch) cannotGuard(err error) {
 
 func (w *processWatch) watch(ctx context.Context, p *process.Process) {
 	defer p.Close()
-	name := nameOf(p.Identity)
+	name := p.Name()
 	p.Watch(ctx, w.poll, func(state process.State) {
 		if state != process.Dying {
 			w.post(failover.NameNodeStopped{Process: name, Stopped: state == process.Stopped})
@@ -119,15 +133,15 @@ func (w *processWatch) watch(ctx context.Context, p *process.Process) {
 		w.post(failover.NameNodeExited{Process: name})
 	})
 	// Its port stays open while the kernel frees its memory; it must not pass for a new NameNode.
-	for !p.Exited() && pause(ctx, 20*time.Millisecond, nil) {
+	for !p.Exited() && wait.For(ctx, 20*time.Millisecond, nil) {
 	}
 	w.current.Store(nil)
-	nudge(w.died)
+	wait.Nudge(w.wake)
 }
 
 func (w *processWatch) act(name, verb string, do func(*process.Process) error) {
 	p := w.current.Load()
-	if p == nil || nameOf(p.Identity) != name {
+	if p == nil || p.Name() != name {
 		return
 	}
 	if err := do(p); err != nil && !errors.Is(err, process.ErrGone) {
@@ -135,8 +149,11 @@ func (w *processWatch) act(name, verb string, do func(*process.Process) error) {
 	}
 }
 
-func (w *processWatch) kill(name string) { w.act(name, "kill", (*process.Process).Kill) }
-func (w *processWatch) thaw(name string) { w.act(name, "continue", (*process.Process).Thaw) }
+// Kill sends SIGKILL. Nothing answers it but the exit.
+func (w *processWatch) Kill(a failover.Kill) { w.act(a.Process, "kill", (*process.Process).Kill) }
+
+// Thaw unseals and continues the NameNode.
+func (w *processWatch) Thaw(a failover.Thaw) { w.act(a.Process, "continue", (*process.Process).Thaw) }
 
 // alive reports that the named process still runs; true for one that cannot be seen.
 func (w *processWatch) alive(name string) bool {

@@ -1,3 +1,5 @@
+// Package clock gives the monotonic time that leases run on. The check of the
+// wall clock is in clock/ntp.
 package clock
 
 import (

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"zkfc/clock"
+	"zkfc/clock/ntp"
 )
 
 // Config describes a Gate.
@@ -15,7 +15,7 @@ type Config struct {
 	Checks   []string  // ha.promotion.checks. Empty, or "none", leaves the gate open.
 	Resolver *Resolver // Also finds the NTP servers. Nil uses the host's configuration.
 	DNS      DNSConfig
-	Clock    clock.Config
+	Clock    ntp.Config
 	// OnChange receives the gate's Verdict: first when Run starts, then whenever a
 	// check's code or verdict changes. Calls come from Run's goroutine, one at a time.
 	OnChange func(Result)
@@ -30,7 +30,7 @@ type check interface {
 // Gate joins the checks that must pass before this node may become active.
 type Gate struct {
 	checks   []check
-	monitor  *clock.Monitor // Nil if the clock is not checked.
+	monitor  *ntp.Monitor // Nil if the clock is not checked.
 	onChange func(Result)
 
 	mu     sync.Mutex
@@ -62,7 +62,7 @@ func NewGate(cfg Config) (g *Gate, err error) {
 		if cfg.Clock.Dial == nil {
 			cfg.Clock.Dial = cfg.Resolver.DialContext
 		}
-		if g.monitor, err = clock.NewMonitor(cfg.Clock); err != nil {
+		if g.monitor, err = ntp.NewMonitor(cfg.Clock); err != nil {
 			return nil, err
 		}
 		g.checks = append(g.checks, clockCheck{g.monitor})
@@ -152,7 +152,7 @@ func (g *Gate) ObserveZooKeeper(sent, received, mtime time.Time) {
 	}
 }
 
-type clockCheck struct{ monitor *clock.Monitor }
+type clockCheck struct{ monitor *ntp.Monitor }
 
 func (c clockCheck) run(ctx context.Context, updated func()) { c.monitor.Run(ctx, updated) }
 

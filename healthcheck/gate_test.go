@@ -7,7 +7,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"zkfc/clock"
+	"zkfc/clock/ntp"
 	"zkfc/internal/codes"
 )
 
@@ -57,7 +57,7 @@ func TestDNSCheckWithoutAnyServer(t *testing.T) {
 func TestAFailureIsReportedBeforeAnUnknown(t *testing.T) {
 	g := must(NewGate(Config{
 		Checks: []string{CheckClock, CheckDNS}, Resolver: newResolver(t, ""),
-		DNS: DNSConfig{Self: "unheard"}, Clock: clock.Config{Root: t.TempDir()},
+		DNS: DNSConfig{Self: "unheard"}, Clock: ntp.Config{Root: t.TempDir()},
 	}))
 	first := g.Verdict()
 	if again := g.Verdict(); first.Check != CheckDNS || !again.Since.Equal(first.Since) {
@@ -65,7 +65,7 @@ func TestAFailureIsReportedBeforeAnUnknown(t *testing.T) {
 	}
 	now := time.Now()
 	g.ObserveZooKeeper(now, now, now.Add(-time.Hour))
-	if got := g.Verdict(); got.Code != clock.CodeSkewed || got.ClockOffset.Round(time.Minute) != time.Hour {
+	if got := g.Verdict(); got.Code != ntp.CodeSkewed || got.ClockOffset.Round(time.Minute) != time.Hour {
 		t.Errorf("got %+v", got)
 	}
 }

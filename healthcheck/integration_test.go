@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"zkfc/clock"
+	"zkfc/clock/ntp"
 	"zkfc/internal/codes"
 	"zkfc/lab/netsvc"
 	"zkfc/lab/proc"
@@ -152,33 +152,33 @@ func TestSkewClosesTheGateUntilMended(t *testing.T) {
 	t.Cleanup(relay.Stop)
 	g, await := runGate(t, Config{
 		Checks: []string{CheckClock}, Resolver: newResolver(t, "", startDNS(t).Addr()),
-		Clock: clock.Config{Servers: []string{blackHole(t), strings.Replace(relay.Addr(), "127.0.0.1", "ntp.lab.test", 1)}},
+		Clock: ntp.Config{Servers: []string{blackHole(t), strings.Replace(relay.Addr(), "127.0.0.1", "ntp.lab.test", 1)}},
 	})
 	await(CodeOpen, "1 of 2 NTP servers")
 	for offset, direction := range map[time.Duration]string{time.Hour: "behind", -time.Hour: "ahead of"} {
 		relay.SetOffset(offset)
-		await(clock.CodeSkewed, direction+" 1 of 2")
+		await(ntp.CodeSkewed, direction+" 1 of 2")
 		if got := g.Verdict().ClockOffset.Round(time.Minute); got != -offset {
 			t.Errorf("got an offset of %v, want %v", got, -offset)
 		}
 		relay.SetOffset(0)
-		await(CodeOpen, string(clock.CodeOK))
+		await(CodeOpen, string(ntp.CodeOK))
 	}
 	server.Stop()
-	await(CodeOpen, string(clock.CodeHoldover))
+	await(CodeOpen, string(ntp.CodeHoldover))
 	succeed(t, server.Start(t.Context()))
-	await(CodeOpen, string(clock.CodeOK))
+	await(CodeOpen, string(ntp.CodeOK))
 }
 
 // BenchmarkFirstVerdict times a new gate until it opens, with two DNS and two NTP servers.
 func BenchmarkFirstVerdict(b *testing.B) {
-	dns, ntp := []string{startDNS(b).Addr(), startDNS(b).Addr()}, []string{startNTP(b).Addr(), startNTP(b).Addr()}
+	dns, times := []string{startDNS(b).Addr(), startDNS(b).Addr()}, []string{startNTP(b).Addr(), startNTP(b).Addr()}
 	root := b.TempDir()
 	for b.Loop() {
 		ctx, opened := context.WithCancel(b.Context())
 		must(NewGate(Config{
 			Checks: []string{CheckDNS, CheckClock}, Resolver: must(NewResolver(ResolverConfig{Servers: dns, Root: root})),
-			DNS: DNSConfig{Self: "nn1.lab.test"}, Clock: clock.Config{Servers: ntp},
+			DNS: DNSConfig{Self: "nn1.lab.test"}, Clock: ntp.Config{Servers: times},
 			OnChange: func(r Result) {
 				if r.Verdict == Pass {
 					opened()

@@ -5,18 +5,18 @@ package healthcheck
 import (
 	"time"
 
-	"zkfc/clock"
+	"zkfc/clock/ntp"
 	"zkfc/internal/codes"
 )
 
 // Verdict is the outcome of a check. Only Pass allows a promotion.
-type Verdict = clock.Verdict
+type Verdict = ntp.Verdict
 
 // The verdicts. The zero value is Unknown.
 const (
-	Unknown = clock.Unknown
-	Pass    = clock.Pass
-	Fail    = clock.Fail
+	Unknown = ntp.Unknown
+	Pass    = ntp.Pass
+	Fail    = ntp.Fail
 )
 
 // The names that ha.promotion.checks takes.
@@ -51,4 +51,4 @@ type Result struct {
 }
 
 // Server describes one DNS or NTP server: its Address, whether it is OK, and a Detail.
-type Server = clock.ServerStatus
+type Server = ntp.ServerStatus

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab/proc"
 )
 
@@ -18,7 +18,7 @@ const httpTimeout = 5 * time.Second
 // httpClient uses no proxy, and keeps no connection that a fault could spoil.
 var httpClient = &http.Client{Timeout: httpTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
 
-func get(url string) (status int, body string, err error) {
+func get(url string) (report int, body string, err error) {
 	response, err := httpClient.Get(url)
 	if err != nil {
 		return 0, "", err
@@ -29,18 +29,18 @@ func get(url string) (status int, body string, err error) {
 }
 
 func getJSON(url string, into any) error {
-	status, body, err := get(url)
+	report, body, err := get(url)
 	if err != nil {
 		return err
 	}
-	if status != http.StatusOK {
-		return fmt.Errorf("%s answers %d: %.200s", url, status, body)
+	if report != http.StatusOK {
+		return fmt.Errorf("%s answers %d: %.200s", url, report, body)
 	}
 	return json.Unmarshal([]byte(body), into)
 }
 
 // Get fetches a path, such as "/metrics", from our controller.
-func (n *Node) Get(path string) (status int, body string, err error) {
+func (n *Node) Get(path string) (report int, body string, err error) {
 	return get("http://" + n.StatusAddr + path)
 }
 
@@ -63,27 +63,27 @@ func (n *Node) JMX(bean, attribute string, into any) error {
 // Ready returns nil if our controller says that it could take over now, and
 // otherwise its reason.
 func (n *Node) Ready() error {
-	var status struct {
+	var report struct {
 		Ready           bool
 		Reason, Unready struct{ Sentence string }
 	}
-	if err := n.Status(&status); err != nil || status.Ready {
+	if err := n.Status(&report); err != nil || report.Ready {
 		return err
 	}
-	return fmt.Errorf("%s is not ready: %s", n.Name, cmp.Or(status.Unready.Sentence, status.Reason.Sentence))
+	return fmt.Errorf("%s is not ready: %s", n.Name, cmp.Or(report.Unready.Sentence, report.Reason.Sentence))
 }
 
 // LastTakeover waits for our controller's report of a takeover.
-func (n *Node) LastTakeover() (*control.Entry, error) {
-	var status control.Status
+func (n *Node) LastTakeover() (*status.Entry, error) {
+	var report status.Status
 	err := proc.WaitFor(n.Name+"'s report", proc.Patience, func() error {
-		if err := n.Status(&status); err != nil {
+		if err := n.Status(&report); err != nil {
 			return err
 		}
-		if status.LastTakeover == nil {
+		if report.LastTakeover == nil {
 			return errors.New("its status has no last_takeover")
 		}
 		return nil
 	})
-	return status.LastTakeover, err
+	return report.LastTakeover, err
 }

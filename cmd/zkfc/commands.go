@@ -10,14 +10,14 @@ import (
 	"syscall"
 
 	"zkfc/internal/codes"
-	"zkfc/internal/control"
 	"zkfc/internal/daemon"
-	"zkfc/internal/doctor"
 	"zkfc/internal/guard"
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/kept"
 	"zkfc/internal/logging"
 	"zkfc/internal/prompt"
+	"zkfc/internal/rehearse"
+	"zkfc/internal/status"
 	"zkfc/internal/version"
 )
 
@@ -89,18 +89,18 @@ func check(options conf.Options, flags []string) int {
 	if len(flags) > 0 && !asJSON {
 		return report(badArgument(flags[len(flags)-1]))
 	}
-	var findings []control.Finding
+	var findings []status.Finding
 	if local, err := loadLocal(options); err != nil {
-		findings = []control.Finding{{Check: "configuration", Severity: doctor.Critical, Detail: err.Error()}}
+		findings = []status.Finding{{Check: "configuration", Severity: rehearse.Critical, Detail: err.Error()}}
 	} else {
-		findings = doctor.CheckOffline(local)
+		findings = rehearse.CheckOffline(local)
 	}
 	if !asJSON {
-		doctor.Print(os.Stdout, findings, false)
+		rehearse.Print(os.Stdout, findings, false)
 	} else if err := json.NewEncoder(os.Stdout).Encode(findings); err != nil {
 		return report(err)
 	}
-	if slices.ContainsFunc(findings, func(f control.Finding) bool { return f.Severity == doctor.Critical }) {
+	if slices.ContainsFunc(findings, func(f status.Finding) bool { return f.Severity == rehearse.Critical }) {
 		return 1
 	}
 	return 0

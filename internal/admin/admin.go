@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"zkfc/internal/admin/editscmd"
-	"zkfc/internal/admin/terminal"
 	"zkfc/internal/connect"
 	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/terminal"
 	"zkfc/internal/version"
 )
 

@@ -11,11 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/admin/terminal"
 	"zkfc/internal/connect"
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/settings"
+	"zkfc/internal/terminal"
+	"zkfc/internal/wait"
 )
 
 // pollInterval paces a command that waits for something to happen.
@@ -57,7 +58,7 @@ func (a *app) online(cmd *cobra.Command, run func(ctx context.Context, args []st
 	return cmd
 }
 
-func (a *app) limit() ipc.Timeout { return ipc.Timeout{Key: "--timeout", Duration: a.timeout} }
+func (a *app) limit() wait.Timeout { return wait.Timeout{Key: "--timeout", Duration: a.timeout} }
 
 // nameservices returns those to report on. Some may come with an error that names the misconfigured others.
 func (a *app) nameservices() ([]*settings.Nameservice, error) {
@@ -158,15 +159,6 @@ func (a *app) invocation(ns, command string) string {
 		command += " --ns " + ns
 	}
 	return "`haadmin " + command + "`"
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
 	"zkfc/internal/history"
+	"zkfc/internal/status"
 	"zkfc/internal/web"
 )
 
@@ -50,7 +50,7 @@ func BenchmarkEndpoints(b *testing.B) {
 	node := newFakeCluster(b, 1, 2).nodes["ns1.nn1"]
 	node.status.SteppedAt = time.Now().Add(time.Hour) // Its loop is never to look stuck.
 	for range history.MaxEntries {
-		node.history = append(node.history, control.Entry{Time: time.Now(),
+		node.history = append(node.history, status.Entry{Time: time.Now(),
 			Result: failover.Promoted, Reason: node.status.Reason, Phases: make([]failover.Phase, 6)})
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"zkfc/internal/admin/diagnose"
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/control"
-	"zkfc/internal/doctor"
+	"zkfc/internal/rehearse"
+	"zkfc/internal/status"
 )
 
 // DoctorReport is what `doctor --json` prints.
@@ -22,7 +23,7 @@ type DoctorReport struct {
 // DoctorFinding is a finding with its nameservice.
 type DoctorFinding struct {
 	Nameservice string `json:"nameservice,omitempty"`
-	control.Finding
+	status.Finding
 }
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -41,11 +42,11 @@ Exit codes: 0 all is well, 1 warnings, 2 something critical, 3 it could not tell
 	}
 	all := cmd.Flags().Bool("all", false, "show passed checks in full")
 	skip := cmd.Flags().StringSlice("skip", nil, "leave out these `checks`")
-	completeFlag(cmd, "skip", cobra.FixedCompletions(doctor.Checks(), cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "skip", cobra.FixedCompletions(rehearse.Checks(), cobra.ShellCompDirectiveNoFileComp))
 	return a.online(cmd, func(ctx context.Context, _ []string) error {
 		for _, check := range *skip {
-			if !slices.Contains(doctor.Checks(), check) {
-				return usagef("--skip: there is no check %q, only %s", check, strings.Join(doctor.Checks(), ", "))
+			if !slices.Contains(rehearse.Checks(), check) {
+				return usagef("--skip: there is no check %q, only %s", check, strings.Join(rehearse.Checks(), ", "))
 			}
 		}
 		nameservices, misconfigured := a.nameservices()
@@ -56,10 +57,10 @@ Exit codes: 0 all is well, 1 warnings, 2 something critical, 3 it could not tell
 		report := DoctorReport{Findings: []DoctorFinding{}}
 		if misconfigured != nil {
 			report.Findings = append(report.Findings, DoctorFinding{
-				Check: doctor.CheckSettings, Severity: doctor.Critical, Detail: misconfigured.Error(), Remedy: "Correct that in this host's files."})
+				Check: rehearse.CheckSettings, Severity: rehearse.Critical, Detail: misconfigured.Error(), Remedy: "Correct that in this host's files."})
 		}
 		for _, ns := range views {
-			for _, finding := range doctor.Diagnose(ns) {
+			for _, finding := range diagnose.Nameservice(ns) {
 				if !slices.Contains(*skip, finding.Check) {
 					report.Findings = append(report.Findings, DoctorFinding{ns.ID, finding})
 				}
@@ -70,23 +71,23 @@ Exit codes: 0 all is well, 1 warnings, 2 something critical, 3 it could not tell
 }
 
 func (a *app) printDiagnosis(report DoctorReport, blind, verbose bool) error {
-	var labelled []control.Finding
+	var labelled []status.Finding
 	for _, finding := range report.Findings {
 		if len(a.cluster.NameserviceIDs) > 1 {
 			finding.Node = path.Join(finding.Nameservice, finding.Node)
 		}
 		labelled = append(labelled, finding.Finding)
 	}
-	code := doctor.ExitCode(labelled)
+	code := rehearse.ExitCode(labelled)
 	if blind {
 		code = ExitUnknown
 	}
-	report.Verdict = []string{doctor.OK, doctor.Warning, doctor.Critical, "unknown"}[code]
+	report.Verdict = []string{rehearse.OK, rehearse.Warning, rehearse.Critical, "unknown"}[code]
 	if a.json {
 		if err := a.out.JSON(report); err != nil {
 			return err
 		}
-	} else if doctor.Print(a.Stdout, labelled, verbose); blind {
+	} else if rehearse.Print(a.Stdout, labelled, verbose); blind {
 		a.out.Line("UNKNOWN: no node could be asked, so the fault may lie with this host.")
 	}
 	if code == 0 {

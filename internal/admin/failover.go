@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/admin/terminal"
-	"zkfc/internal/control"
 	"zkfc/internal/prompt"
+	"zkfc/internal/status"
+	"zkfc/internal/terminal"
 )
 
 // Outcome is how a failover ended.
@@ -30,13 +30,13 @@ const (
 
 // FailoverReport is what `failover --json` prints.
 type FailoverReport struct {
-	Nameservice string         `json:"nameservice"`
-	Outcome     Outcome        `json:"outcome"`
-	From        string         `json:"from,omitempty"`
-	To          string         `json:"to,omitempty"`
-	Active      string         `json:"active,omitempty"` // Afterwards.
-	Problem     string         `json:"problem,omitempty"`
-	Takeover    *control.Entry `json:"takeover,omitempty"`
+	Nameservice string        `json:"nameservice"`
+	Outcome     Outcome       `json:"outcome"`
+	From        string        `json:"from,omitempty"`
+	To          string        `json:"to,omitempty"`
+	Active      string        `json:"active,omitempty"` // Afterwards.
+	Problem     string        `json:"problem,omitempty"`
+	Takeover    *status.Entry `json:"takeover,omitempty"`
 }
 
 type failoverOptions struct {

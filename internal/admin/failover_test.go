@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"zkfc/internal/doctor"
+	"zkfc/internal/rehearse"
 )
 
 func TestFailoverPicksTheBestStandby(t *testing.T) {
@@ -96,7 +96,7 @@ func TestFailoverToApachesController(t *testing.T) {
 }
 
 func TestWithoutAutomaticFailoverApachesCommandIsNamed(t *testing.T) {
-	c := newFakeCluster(t, 2, 2, doctor.Property{Name: "dfs.ha.automatic-failover.enabled", Value: "false"})
+	c := newFakeCluster(t, 2, 2, rehearse.Property{Name: "dfs.ha.automatic-failover.enabled", Value: "false"})
 	c.run("", "failover", "--ns", "ns2").want(ExitFailed, "`haadmin -ns ns2 -failover nn1 nn2`")
 	c.run("", "status").want(0, "automatic failover is off")
 }

@@ -16,11 +16,12 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/connect"
 	"zkfc/internal/control"
-	"zkfc/internal/doctor"
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/rehearse"
+	"zkfc/internal/status"
 )
 
 // fakeCluster serves the real protocols on loopback. Its nodes are ns1/nn1 and so on; each nn1 is active.
@@ -41,19 +42,19 @@ type fakeNode struct {
 	controller string      // The real address.
 	nameNode   string
 
-	status    control.Status
-	history   []control.Entry
-	rehearsal control.Rehearsal
+	status    status.Status
+	history   []status.Entry
+	rehearsal status.Rehearsal
 	request   control.TakeOverRequest
 
 	silent, noController, apache, stuck, promotionFails bool
 }
 
-func newFakeCluster(t testing.TB, nameservices, nodes int, extra ...doctor.Property) *fakeCluster {
+func newFakeCluster(t testing.TB, nameservices, nodes int, extra ...rehearse.Property) *fakeCluster {
 	c := &fakeCluster{t: t, dir: t.TempDir(), nodes: map[string]*fakeNode{}}
 	c.silence = func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
-	var properties []doctor.Property
-	set := func(name, value string) { properties = append(properties, doctor.Property{Name: name, Value: value}) }
+	var properties []rehearse.Property
+	set := func(name, value string) { properties = append(properties, rehearse.Property{Name: name, Value: value}) }
 	var nsIDs []string
 	for i := range nameservices {
 		ns := fmt.Sprint("ns", i+1)
@@ -75,7 +76,7 @@ func newFakeCluster(t testing.TB, nameservices, nodes int, extra ...doctor.Prope
 	set("dfs.nameservices", strings.Join(nsIDs, ","))
 	set("dfs.ha.automatic-failover.enabled", "true")
 	set("ha.zookeeper.quorum", "zk:2181")
-	site := "<configuration>" + doctor.XML(append(properties, extra...)...) + "</configuration>"
+	site := "<configuration>" + rehearse.XML(append(properties, extra...)...) + "</configuration>"
 	if err := os.WriteFile(filepath.Join(c.dir, "hdfs-site.xml"), []byte(site), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -83,13 +84,13 @@ func newFakeCluster(t testing.TB, nameservices, nodes int, extra ...doctor.Prope
 }
 
 func (c *fakeCluster) addNode(ns, id string) *fakeNode {
-	n := &fakeNode{cluster: c, status: control.Status{
+	n := &fakeNode{cluster: c, status: status.Status{
 		Nameservice: ns, Node: id, Estimate: 300 * time.Millisecond,
-		NameNode:  control.NameNode{Healthy: true, Txid: 100, LiveDataNodes: 10, Blocks: 1000},
-		ZooKeeper: control.ZooKeeper{Online: true},
-		Lease:     control.Lease{Duration: 10 * time.Second, Needed: true, Guardable: true},
-		Gates:     []control.Gate{{Name: "dns", Verdict: "pass"}},
-		Edits:     control.Edits{Journal: "file", Reachable: true},
+		NameNode:  status.NameNode{Healthy: true, Txid: 100, LiveDataNodes: 10, Blocks: 1000},
+		ZooKeeper: status.ZooKeeper{Online: true},
+		Lease:     status.Lease{Duration: 10 * time.Second, Needed: true, Guardable: true},
+		Gates:     []status.Gate{{Name: "dns", Verdict: "pass"}},
+		Edits:     status.Edits{Journal: "file", Reachable: true},
 	}}
 	n.standBy()
 	n.controller = c.listen(func(s *ipc.Server) { control.Register(s, n) })
@@ -206,13 +207,13 @@ func (n *fakeNode) Ping(ctx context.Context) (failover.Member, error) {
 	return failover.Member{}, ctx.Err()
 }
 
-func (n *fakeNode) Status() control.Status {
+func (n *fakeNode) Status() status.Status {
 	defer n.cluster.lock()()
 	return n.status
 }
 
-func (n *fakeNode) History() []control.Entry                   { return n.history }
-func (n *fakeNode) Rehearse(context.Context) control.Rehearsal { return n.rehearsal }
+func (n *fakeNode) History() []status.Entry                   { return n.history }
+func (n *fakeNode) Rehearse(context.Context) status.Rehearsal { return n.rehearsal }
 
 func (n *fakeNode) TakeOver(_ context.Context, by string, request control.TakeOverRequest) (control.TakeOverResult, error) {
 	return n.takeOver("takeOver", by, request), nil
@@ -230,11 +231,11 @@ func (n *fakeNode) takeOver(method, by string, request control.TakeOverRequest) 
 		return control.TakeOverResult{Refusal: failover.Because(failover.CodePromotionFailed, "the NameNode refused")}
 	}
 	n.serve()
-	return control.TakeOverResult{Takeover: &control.Entry{
+	return control.TakeOverResult{Takeover: &status.Entry{
 		Result: failover.Promoted, Cause: failover.CausePlanned, By: by, Phases: []failover.Phase{{Name: "promote", Took: 40 * time.Millisecond}}}}
 }
 
-func (n *fakeNode) ChangePolicy(_ context.Context, by string, change control.PolicyChange) (control.Policy, error) {
+func (n *fakeNode) ChangePolicy(_ context.Context, by string, change status.PolicyChange) (status.Policy, error) {
 	defer n.cluster.lock()()
 	n.cluster.calls = append(n.cluster.calls, strings.TrimSpace(fmt.Sprint("hold=", change.Hold, " ", change.Node)))
 	policy := n.status.Policy.Changed(change, by, time.Now())

@@ -12,19 +12,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/control"
 	"zkfc/internal/history"
 	"zkfc/internal/settings"
+	"zkfc/internal/status"
 	"zkfc/internal/zookeeper"
 )
 
 // History is one nameservice's part of what `history --json` prints.
 type History struct {
-	Nameservice string          `json:"nameservice"`
-	Source      string          `json:"source,omitempty"` // controllers or zookeeper.
-	Problem     string          `json:"problem,omitempty"`
-	Entries     []control.Entry `json:"entries"`           // Oldest first.
-	Earlier     int             `json:"earlier,omitempty"` // How many --limit and --since left out.
+	Nameservice string         `json:"nameservice"`
+	Source      string         `json:"source,omitempty"` // controllers or zookeeper.
+	Problem     string         `json:"problem,omitempty"`
+	Entries     []status.Entry `json:"entries"`           // Oldest first.
+	Earlier     int            `json:"earlier,omitempty"` // How many --limit and --since left out.
 }
 
 // HistoryReport is what `history --json` prints.
@@ -79,7 +79,7 @@ The last %d entries are kept in ZooKeeper, and read from there if no controller 
 
 func (h *History) trim(limit uint, since time.Duration) {
 	all := len(h.Entries)
-	h.Entries = slices.DeleteFunc(append([]control.Entry{}, h.Entries...), func(e control.Entry) bool {
+	h.Entries = slices.DeleteFunc(append([]status.Entry{}, h.Entries...), func(e status.Entry) bool {
 		return since > 0 && time.Since(e.Time) > since && time.Since(e.Until) > since
 	})
 	if count := uint(len(h.Entries)); limit > 0 && count > limit {
@@ -104,7 +104,7 @@ func (a *app) readHistories(ctx context.Context, nameservices []*settings.Namese
 }
 
 type historyAnswer struct {
-	entries []control.Entry
+	entries []status.Entry
 	err     error
 }
 
@@ -123,7 +123,7 @@ func (a *app) readHistory(ctx context.Context, ns *settings.Nameservice, session
 			answers <- historyAnswer{entries, err}
 		}()
 	}
-	stored := sync.OnceValues(func() ([]control.Entry, error) { return sessions.readHistory(ctx, ns) })
+	stored := sync.OnceValues(func() ([]status.Entry, error) { return sessions.readHistory(ctx, ns) })
 	late := survey.HeadStart(ctx)
 	for waiting := len(ns.Nodes); waiting > 0; {
 		select {
@@ -154,7 +154,7 @@ type sessionPool struct {
 	dials map[string]func() (*zookeeper.Session, error)
 }
 
-func (p *sessionPool) readHistory(ctx context.Context, ns *settings.Nameservice) ([]control.Entry, error) {
+func (p *sessionPool) readHistory(ctx context.Context, ns *settings.Nameservice) ([]status.Entry, error) {
 	node := ns.Nodes[0]
 	place, err := node.ZooKeeper()
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/admin/terminal"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
+	"zkfc/internal/terminal"
 )
 
 func printHistories(out terminal.Printer, report HistoryReport) {
@@ -39,7 +39,7 @@ func printHistories(out terminal.Printer, report HistoryReport) {
 	}
 }
 
-func entryTitle(e control.Entry) terminal.Text {
+func entryTitle(e status.Entry) terminal.Text {
 	from := ""
 	if e.From != "" && e.From != e.To {
 		from = " from " + e.From
@@ -57,7 +57,7 @@ func entryTitle(e control.Entry) terminal.Text {
 	return terminal.Plain.Of(e.Node + " " + string(e.Result))
 }
 
-func printDetails(out terminal.Printer, e control.Entry) {
+func printDetails(out terminal.Printer, e status.Entry) {
 	facts := []string{"cause: " + string(e.Cause)}
 	if e.By != "" {
 		facts = append(facts, "asked by: "+e.By)

@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/admin/terminal"
 	"zkfc/internal/control"
+	"zkfc/internal/status"
+	"zkfc/internal/terminal"
+	"zkfc/internal/wait"
 )
 
 // policyPoll paces the short wait for a change to reach every controller.
@@ -22,7 +24,7 @@ const policyPoll = 10 * time.Millisecond
 // PolicyReport is what pause, resume and drain print with --json.
 type PolicyReport struct {
 	Nameservice string          `json:"nameservice"`
-	Policy      control.Policy  `json:"policy"`
+	Policy      status.Policy   `json:"policy"`
 	Warnings    []string        `json:"warnings,omitempty"`
 	Failover    *FailoverReport `json:"failover,omitempty"` // Of a drained active.
 }
@@ -37,7 +39,7 @@ in ZooKeeper, and outlasts restarts.`,
 		Example: `  haadmin pause --for 30m --reason "switch upgrade"
   haadmin resume`,
 	}
-	change := control.PolicyChange{Hold: true}
+	change := status.PolicyChange{Hold: true}
 	cmd.Flags().DurationVar(&change.For, "for", 0, "resume after this long, such as 30m (default: when told to)")
 	cmd.Flags().StringVar(&change.Reason, "reason", "", "a note that status shows to others")
 	return a.online(cmd, func(ctx context.Context, _ []string) error {
@@ -71,7 +73,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var change control.PolicyChange
+		var change status.PolicyChange
 		news := "Automatic failover of " + ns.ID + " is on again."
 		if ns.Policy.Paused == nil {
 			news = "Automatic failover of " + ns.ID + " was not paused."
@@ -108,11 +110,11 @@ standby takes over first; if none can, nothing is changed.`,
 	}
 	reason := cmd.Flags().String("reason", "", "a note that status shows to others")
 	return a.online(cmd, func(ctx context.Context, args []string) error {
-		return a.drain(ctx, control.PolicyChange{Hold: true, Node: args[0], Reason: *reason})
+		return a.drain(ctx, status.PolicyChange{Hold: true, Node: args[0], Reason: *reason})
 	})
 }
 
-func (a *app) drain(ctx context.Context, change control.PolicyChange) error {
+func (a *app) drain(ctx context.Context, change status.PolicyChange) error {
 	ns, err := a.lookBeforeChange(ctx, survey.FirstHand, change)
 	if err != nil {
 		return err
@@ -141,7 +143,7 @@ func (a *app) drain(ctx context.Context, change control.PolicyChange) error {
 }
 
 // lookBeforeChange fails on all that would make the change fail later, when a drain has moved the role already.
-func (a *app) lookBeforeChange(ctx context.Context, depth survey.Depth, change control.PolicyChange) (*survey.Nameservice, error) {
+func (a *app) lookBeforeChange(ctx context.Context, depth survey.Depth, change status.PolicyChange) (*survey.Nameservice, error) {
 	if len(change.Reason) > control.MaxReasonBytes {
 		return nil, usagef("--reason has %d bytes; the limit is %d", len(change.Reason), control.MaxReasonBytes)
 	}
@@ -152,7 +154,7 @@ func (a *app) lookBeforeChange(ctx context.Context, depth survey.Depth, change c
 	return ns, err
 }
 
-func (a *app) changePolicy(ctx context.Context, ns *survey.Nameservice, change control.PolicyChange, handover *FailoverReport, news string) error {
+func (a *app) changePolicy(ctx context.Context, ns *survey.Nameservice, change status.PolicyChange, handover *FailoverReport, news string) error {
 	node, err := informant(ns)
 	if err != nil {
 		return err
@@ -178,7 +180,7 @@ func (a *app) changePolicy(ctx context.Context, ns *survey.Nameservice, change c
 }
 
 // awaitPolicy returns once the controllers know the policy, so that the operator's next step can rely on it.
-func (a *app) awaitPolicy(ctx context.Context, ns *survey.Nameservice, policy control.Policy) []string {
+func (a *app) awaitPolicy(ctx context.Context, ns *survey.Nameservice, policy status.Policy) []string {
 	ctx, cancel := a.limit().Context(ctx)
 	defer cancel()
 	warnings := make([]string, len(ns.Nodes))
@@ -190,8 +192,8 @@ func (a *app) awaitPolicy(ctx context.Context, ns *survey.Nameservice, policy co
 		all.Go(func() {
 			client, closeClient := a.controller(node.Settings)
 			defer closeClient()
-			for ok := node.Status.ZooKeeper.Online; ok; ok = sleep(ctx, policyPoll) {
-				if status, err := client.Status(ctx); err == nil && samePolicy(status.Policy, policy.At(time.Now())) {
+			for ok := node.Status.ZooKeeper.Online; ok; ok = wait.For(ctx, policyPoll, nil) {
+				if account, err := client.Status(ctx); err == nil && samePolicy(account.Policy, policy.At(time.Now())) {
 					return
 				}
 			}
@@ -202,12 +204,12 @@ func (a *app) awaitPolicy(ctx context.Context, ns *survey.Nameservice, policy co
 	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
 }
 
-func samePolicy(a, b control.Policy) bool {
-	same := func(a, b control.Hold) bool { return a.Since.Equal(b.Since) }
+func samePolicy(a, b status.Policy) bool {
+	same := func(a, b status.Hold) bool { return a.Since.Equal(b.Since) }
 	return (a.Paused == nil) == (b.Paused == nil) && (a.Paused == nil || same(*a.Paused, *b.Paused)) && maps.EqualFunc(a.Drained, b.Drained, same)
 }
 
-func (a *app) policyWarnings(ns *survey.Nameservice, change control.PolicyChange, policy control.Policy) (warnings []string) {
+func (a *app) policyWarnings(ns *survey.Nameservice, change status.PolicyChange, policy status.Policy) (warnings []string) {
 	pausing := change.Hold && change.Node == ""
 	if policy.Paused != nil && !pausing {
 		warnings = append(warnings, "automatic failover is still paused; "+a.invocation(ns.ID, "resume")+" ends that.")

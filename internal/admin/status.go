@@ -11,8 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/admin/terminal"
 	"zkfc/internal/settings"
+	"zkfc/internal/terminal"
+	"zkfc/internal/wait"
 )
 
 const (
@@ -78,7 +79,7 @@ func (a *app) watch(ctx context.Context, nameservices []*settings.Nameservice, i
 		if err := a.printStatus(out, report); err != nil {
 			return err
 		}
-		if _, err := io.Copy(a.Stdout, &frame); err != nil || !sleep(ctx, interval) {
+		if _, err := io.Copy(a.Stdout, &frame); err != nil || !wait.For(ctx, interval, nil) {
 			return err
 		}
 	}

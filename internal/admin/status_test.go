@@ -11,8 +11,8 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/control"
-	"zkfc/internal/doctor"
+	"zkfc/internal/rehearse"
+	"zkfc/internal/status"
 )
 
 func TestStatusSaysWhetherTheStandbyCouldTakeOver(t *testing.T) {
@@ -122,8 +122,8 @@ func TestRemoteTextCannotSteerTheTerminal(t *testing.T) {
 	c := newFakeCluster(t, 1, 2)
 	standby := c.nodes["ns1.nn2"]
 	standby.status.Ready, standby.status.Unready = false, failover.Because(failover.CodeDNS, hostile)
-	standby.history = []control.Entry{{Node: hostile, By: hostile, Reason: standby.status.Unready}}
-	standby.rehearsal.Findings = []control.Finding{{Check: hostile, Severity: hostile, Detail: hostile, Remedy: hostile, XML: hostile}}
+	standby.history = []status.Entry{{Node: hostile, By: hostile, Reason: standby.status.Unready}}
+	standby.rehearsal.Findings = []status.Finding{{Check: hostile, Severity: hostile, Detail: hostile, Remedy: hostile, XML: hostile}}
 	c.run("", "pause", "--reason", hostile).want(0)
 	for _, args := range [][]string{{"status"}, {"history"}, {"doctor"}, {"failover"}, {"drain", hostile}, {"status", "--" + hostile}} {
 		for _, format := range []string{"--json=false", "--json"} {
@@ -138,11 +138,11 @@ func TestRemoteTextCannotSteerTheTerminal(t *testing.T) {
 
 func TestHistoryMergesAndTrims(t *testing.T) {
 	c := newFakeCluster(t, 1, 2)
-	old := control.Entry{Time: time.Now().Add(-48 * time.Hour), Node: "nn2", Repeats: 7, Result: failover.Blocked, From: "nn1"}
-	fresh := control.Entry{Time: time.Now(), Node: "nn2",
+	old := status.Entry{Time: time.Now().Add(-48 * time.Hour), Node: "nn2", Repeats: 7, Result: failover.Blocked, From: "nn1"}
+	fresh := status.Entry{Time: time.Now(), Node: "nn2",
 		Result: failover.Promoted, From: "nn1", To: "nn2", Cause: failover.CauseHostSilent, FirstTxid: 5, LastTxid: 9,
 		Proofs: map[string]failover.Proof{"nn1": failover.ProofLeaseLapsed}, Phases: []failover.Phase{{Name: "lock", Took: 3 * time.Millisecond}}}
-	c.nodes["ns1.nn1"].history, c.nodes["ns1.nn2"].history = []control.Entry{old}, []control.Entry{old, fresh}
+	c.nodes["ns1.nn1"].history, c.nodes["ns1.nn2"].history = []status.Entry{old}, []status.Entry{old, fresh}
 	c.run("", "history").want(0, "2 events", "nn2 was BLOCKED from taking over from nn1", "7 more times",
 		"nn2 took over from nn1", "cause: host-silent; proof: nn1 lease-lapsed; replayed: txids 5 to 9", "lock 3.0ms")
 	c.run("", "history", "--since=12h").want(0, "1 event,", "1 earlier", "host-silent")
@@ -157,13 +157,13 @@ func TestDoctorExitCodes(t *testing.T) {
 	c.run("", "doctor", "--nope").want(ExitUnknown, "unknown flag")
 	c.run("", "doctor", "--ns", "nope").want(ExitUnknown, "nope")
 
-	c = newFakeCluster(t, 1, 2, doctor.ClientSettings(10*time.Second)...)
+	c = newFakeCluster(t, 1, 2, rehearse.ClientSettings(10*time.Second)...)
 	c.run("", "doctor").want(0)
 	c.nodes["ns1.nn1"].rehearsal.Settings = map[string]string{"ha.zookeeper.parent-znode": "/a"}
 	c.nodes["ns1.nn2"].rehearsal.Settings = map[string]string{"ha.zookeeper.parent-znode": "/b"}
 	var report DoctorReport
 	c.run("", "doctor", "--json").want(2, "separate elections", "<value>/a</value>").decode(&report)
-	if report.Verdict != doctor.Critical {
+	if report.Verdict != rehearse.Critical {
 		t.Errorf("verdict %q", report.Verdict)
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/admin/terminal"
 	"zkfc/internal/codes"
+	"zkfc/internal/terminal"
 )
 
 var (

@@ -10,9 +10,11 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/admin/survey"
-	"zkfc/internal/admin/terminal"
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ha"
+	"zkfc/internal/status"
+	"zkfc/internal/terminal"
+	"zkfc/internal/wait"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 )
 
 // takeOver has node's controller make it the active. Apache's gives no account of it.
-func (a *app) takeOver(ctx context.Context, node *survey.Node, assumeFenced []string) (*control.Entry, error) {
+func (a *app) takeOver(ctx context.Context, node *survey.Node, assumeFenced []string) (*status.Entry, error) {
 	limit := a.cluster.Timeouts.NewActive
 	if node.Controller == survey.Apache {
 		rpc := a.connector.Controller(node.Settings, ha.ZKFCProtocol)
@@ -55,23 +57,23 @@ func (a *app) takeOver(ctx context.Context, node *survey.Node, assumeFenced []st
 }
 
 // narrate prints what the target's controller is doing, whenever that changes.
-func (a *app) narrate(ctx context.Context, client control.Client, last control.Status) {
+func (a *app) narrate(ctx context.Context, client control.Client, last status.Status) {
 	out, began := a.narrator(), time.Now()
 	reportedAt := began
-	for sleep(ctx, pollInterval) {
-		status, err := client.Status(ctx)
+	for wait.For(ctx, pollInterval, nil) {
+		account, err := client.Status(ctx)
 		if err != nil {
 			continue // The takeover's own call will tell of a controller that has gone.
 		}
 		elapsed := terminal.Duration(time.Since(began))
-		switch waiting := status.Reason.Code == failover.CodeStandingBy; {
-		case waiting && status.Edits.Backlog > 0 && time.Since(reportedAt) >= backlogReportInterval:
+		switch waiting := account.Reason.Code == failover.CodeStandingBy; {
+		case waiting && account.Edits.Backlog > 0 && time.Since(reportedAt) >= backlogReportInterval:
 			reportedAt = time.Now()
-			out.Line("  %6s  catching up while %s serves: %s behind", elapsed, status.Holder, terminal.Count(status.Edits.Backlog, "edit"))
-		case !waiting && !status.Serving && status.Reason.Code != last.Reason.Code:
-			out.Line("  %6s  %s", elapsed, status.Reason.Sentence)
+			out.Line("  %6s  catching up while %s serves: %s behind", elapsed, account.Holder, terminal.Count(account.Edits.Backlog, "edit"))
+		case !waiting && !account.Serving && account.Reason.Code != last.Reason.Code:
+			out.Line("  %6s  %s", elapsed, account.Reason.Sentence)
 		}
-		last = status
+		last = account
 	}
 }
 
@@ -88,7 +90,7 @@ func (a *app) recoverFrom(ctx context.Context, cause error, before *survey.Names
 	ctx, cancel := a.cluster.Timeouts.NewActive.Context(ctx)
 	defer cancel()
 	tried := map[string]bool{report.To: true}
-	for ok := true; ok; ok = sleep(ctx, pollInterval) {
+	for ok := true; ok; ok = wait.For(ctx, pollInterval, nil) {
 		now := a.survey(ctx, survey.FirstHand, before.Settings)[0]
 		switch active := now.Active(); {
 		case active != nil && active.Status != nil && !active.Status.Serving: // On its way in or out.

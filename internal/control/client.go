@@ -6,6 +6,7 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/status"
 )
 
 // Client calls one controller. Its methods are those of Handler.
@@ -38,18 +39,18 @@ func (c Client) Ping(ctx context.Context) (failover.Member, error) {
 }
 
 // Status returns what /status shows.
-func (c Client) Status(ctx context.Context) (Status, error) {
-	return call[Status](ctx, c, "status", nothing{})
+func (c Client) Status(ctx context.Context) (status.Status, error) {
+	return call[status.Status](ctx, c, "status", nothing{})
 }
 
 // History returns the nameservice's history, oldest first.
-func (c Client) History(ctx context.Context) ([]Entry, error) {
-	return call[[]Entry](ctx, c, "history", nothing{})
+func (c Client) History(ctx context.Context) ([]status.Entry, error) {
+	return call[[]status.Entry](ctx, c, "history", nothing{})
 }
 
 // Rehearse has the controller try, harmlessly, everything that a failover needs on its host.
-func (c Client) Rehearse(ctx context.Context) (Rehearsal, error) {
-	return call[Rehearsal](ctx, c, "rehearse", nothing{})
+func (c Client) Rehearse(ctx context.Context) (status.Rehearsal, error) {
+	return call[status.Rehearsal](ctx, c, "rehearse", nothing{})
 }
 
 // TakeOver returns when the controller's NameNode serves, or will not.
@@ -58,8 +59,8 @@ func (c Client) TakeOver(ctx context.Context, request TakeOverRequest) (TakeOver
 }
 
 // ChangePolicy returns the policy as changed.
-func (c Client) ChangePolicy(ctx context.Context, change PolicyChange) (Policy, error) {
-	return call[Policy](ctx, c, "changePolicy", change)
+func (c Client) ChangePolicy(ctx context.Context, change status.PolicyChange) (status.Policy, error) {
+	return call[status.Policy](ctx, c, "changePolicy", change)
 }
 
 // RepairBreadcrumb removes an unusable breadcrumb, if that is safe.

@@ -13,6 +13,7 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/status"
 )
 
 // Protocol is the name under which it is registered.
@@ -32,43 +33,18 @@ type TakeOverRequest struct {
 // TakeOverResult holds a Refusal, or else the Takeover; neither if the node was active already.
 type TakeOverResult struct {
 	Refusal  failover.Reason `json:"refusal,omitzero"`
-	Takeover *Entry          `json:"takeover,omitempty"`
-}
-
-// PolicyChange pauses or resumes a nameservice, or with Node drains or resumes one node.
-// A drain only bars promotion: moving the role away is a TakeOver on another node.
-type PolicyChange struct {
-	Hold   bool          `json:"hold"` // False resumes.
-	Node   string        `json:"node,omitempty"`
-	Reason string        `json:"reason,omitempty"`
-	For    time.Duration `json:"for_ns,omitempty"` // Of a pause; zero is until resumed.
-}
-
-// Finding is one result of a rehearsal.
-type Finding struct {
-	Check    string `json:"check"`
-	Severity string `json:"severity"` // ok, warning or critical.
-	Node     string `json:"node,omitempty"`
-	Detail   string `json:"detail"`
-	Remedy   string `json:"remedy,omitempty"`
-	XML      string `json:"xml,omitempty"` // Properties to paste.
-}
-
-// Rehearsal is what a controller found on its own host.
-type Rehearsal struct {
-	Findings []Finding         `json:"findings"`
-	Settings map[string]string `json:"settings"` // Those that should agree between nodes.
+	Takeover *status.Entry   `json:"takeover,omitempty"`
 }
 
 // Handler is the serving side. by is the caller, as user@address.
 type Handler interface {
 	// Ping is answered by the control loop itself, so a stuck controller is silent.
 	Ping(ctx context.Context) (failover.Member, error)
-	Status() Status
-	History() []Entry // Oldest first.
-	Rehearse(ctx context.Context) Rehearsal
+	Status() status.Status
+	History() []status.Entry // Oldest first.
+	Rehearse(ctx context.Context) status.Rehearsal
 	TakeOver(ctx context.Context, by string, request TakeOverRequest) (TakeOverResult, error)
-	ChangePolicy(ctx context.Context, by string, change PolicyChange) (Policy, error)
+	ChangePolicy(ctx context.Context, by string, change status.PolicyChange) (status.Policy, error)
 	// RepairBreadcrumb returns a sentence on what it did.
 	RepairBreadcrumb(ctx context.Context, by string) (string, error)
 }
@@ -82,9 +58,9 @@ func CallerName(caller ipc.Caller) string { return fmt.Sprintf("%s@%s", caller.U
 func Register(server *ipc.Server, h Handler) {
 	server.Register(Protocol, ipc.Methods{
 		"ping":         serve(func(ctx context.Context, _ string, _ nothing) (failover.Member, error) { return h.Ping(ctx) }),
-		"status":       serve(func(context.Context, string, nothing) (Status, error) { return h.Status(), nil }),
-		"history":      serve(func(context.Context, string, nothing) ([]Entry, error) { return h.History(), nil }),
-		"rehearse":     serve(func(ctx context.Context, _ string, _ nothing) (Rehearsal, error) { return h.Rehearse(ctx), nil }),
+		"status":       serve(func(context.Context, string, nothing) (status.Status, error) { return h.Status(), nil }),
+		"history":      serve(func(context.Context, string, nothing) ([]status.Entry, error) { return h.History(), nil }),
+		"rehearse":     serve(func(ctx context.Context, _ string, _ nothing) (status.Rehearsal, error) { return h.Rehearse(ctx), nil }),
 		"takeOver":     serve(h.TakeOver),
 		"changePolicy": serve(h.ChangePolicy),
 		"repairBreadcrumb": serve(func(ctx context.Context, by string, _ nothing) (string, error) {

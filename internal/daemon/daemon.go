@@ -16,7 +16,6 @@ import (
 	"zkfc/failover"
 	"zkfc/healthcheck"
 	"zkfc/internal/connect"
-	"zkfc/internal/doctor"
 	"zkfc/internal/election"
 	"zkfc/internal/guard"
 	"zkfc/internal/guardlink"
@@ -26,6 +25,7 @@ import (
 	"zkfc/internal/kept"
 	"zkfc/internal/localnode"
 	"zkfc/internal/peer"
+	"zkfc/internal/rehearse"
 	"zkfc/internal/settings"
 	"zkfc/internal/wait"
 	"zkfc/internal/web"
@@ -59,7 +59,7 @@ type Daemon struct {
 	guard     Guard
 	rpc       ipc.ServerOptions
 	web       web.Protection
-	doctor    *doctor.Host
+	doctor    *rehearse.Host
 
 	election  *election.Election
 	namenode  *localnode.Node

@@ -11,6 +11,7 @@ import (
 	"zkfc/internal/codes"
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/status"
 )
 
 // replies matches the machine's answers to the callers that wait for them.
@@ -53,7 +54,7 @@ func await[T any](ctx context.Context, answer <-chan T) (value T, err error) {
 func (d *Daemon) Ping(ctx context.Context) (failover.Member, error) { return d.loop.ping(ctx) }
 
 // ChangePolicy pauses, drains or resumes.
-func (d *Daemon) ChangePolicy(ctx context.Context, by string, change control.PolicyChange) (control.Policy, error) {
+func (d *Daemon) ChangePolicy(ctx context.Context, by string, change status.PolicyChange) (status.Policy, error) {
 	return d.election.ChangePolicy(ctx, by, change)
 }
 

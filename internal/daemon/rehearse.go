@@ -3,13 +3,13 @@ package daemon
 import (
 	"context"
 
-	"zkfc/internal/control"
-	"zkfc/internal/doctor"
+	"zkfc/internal/rehearse"
+	"zkfc/internal/status"
 	"zkfc/sharededits"
 )
 
-func (d *Daemon) newDoctor() *doctor.Host {
-	return doctor.NewHost(doctor.Controller{
+func (d *Daemon) newDoctor() *rehearse.Host {
+	return rehearse.NewHost(rehearse.Controller{
 		Local: d.local, Connector: d.connector, ZooKeeper: d.zooKeeper,
 		Status: d.Status, Session: d.election.Session,
 		View:        d.election.View,
@@ -19,4 +19,4 @@ func (d *Daemon) newDoctor() *doctor.Host {
 }
 
 // Rehearse tries, harmlessly, everything that a failover needs on this host.
-func (d *Daemon) Rehearse(ctx context.Context) control.Rehearsal { return d.doctor.Rehearse(ctx) }
+func (d *Daemon) Rehearse(ctx context.Context) status.Rehearsal { return d.doctor.Rehearse(ctx) }

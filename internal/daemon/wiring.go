@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"zkfc/clock"
+	"zkfc/clock/ntp"
 	"zkfc/failover"
 	"zkfc/healthcheck"
 	"zkfc/internal/control"
@@ -81,7 +81,7 @@ func (d *Daemon) newGate() (*healthcheck.Gate, error) {
 	config := healthcheck.Config{
 		Resolver: d.network.Resolver,
 		DNS:      healthcheck.DNSConfig{Self: d.local.Self.Service.Host, Reverse: d.local.Cluster.Security.Kerberos},
-		Clock:    clock.Config{Servers: gates.NTPServers, MaxSkew: gates.MaxSkew.Duration},
+		Clock:    ntp.Config{Servers: gates.NTPServers, MaxSkew: gates.MaxSkew.Duration},
 		OnChange: func(healthcheck.Result) { d.inspector.GateChanged() },
 	}
 	if gates.DNS {

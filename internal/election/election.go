@@ -12,8 +12,8 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/codes"
-	"zkfc/internal/control"
 	"zkfc/internal/settings"
+	"zkfc/internal/status"
 	"zkfc/internal/wait"
 	"zkfc/internal/zookeeper"
 )
@@ -69,7 +69,7 @@ type Election struct {
 func New(config Config, post func(failover.Event)) *Election {
 	e := &Election{config: config, post: post, nodes: newNodeInfos(config)}
 	e.policy.node, e.policy.log, e.policy.post = config.Self.ID, config.Log, post
-	e.policy.policy.Store(&control.Policy{})
+	e.policy.policy.Store(&status.Policy{})
 	e.view.Store(&failover.View{})
 	e.problem.Store(new(string))
 	return e

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
 	"zkfc/internal/settings"
+	"zkfc/internal/status"
 	"zkfc/internal/zookeeper"
 )
 
@@ -114,7 +114,7 @@ func TestAPauseRunsOutByItself(t *testing.T) {
 		events := make(chan failover.Event, 2)
 		e := New(testConfig(), func(event failover.Event) { events <- event })
 		began := time.Now()
-		e.policy.seen(znode(1, control.Policy{}.Changed(control.PolicyChange{Hold: true, For: time.Hour}, "someone", began)))
+		e.policy.seen(znode(1, status.Policy{}.Changed(status.PolicyChange{Hold: true, For: time.Hour}, "someone", began)))
 		if got := <-events; got != (failover.PolicySeen{Paused: true}) {
 			t.Errorf("at first: %+v", got)
 		}
@@ -127,9 +127,9 @@ func TestAPauseRunsOutByItself(t *testing.T) {
 func TestThePolicyCanBeReadWhileItsPostIsStuck(t *testing.T) {
 	posting := make(chan struct{})
 	e := New(testConfig(), func(failover.Event) { close(posting); <-t.Context().Done() })
-	go e.policy.seen(znode(1, control.Policy{}.Changed(control.PolicyChange{Hold: true}, "someone", time.Now())))
+	go e.policy.seen(znode(1, status.Policy{}.Changed(status.PolicyChange{Hold: true}, "someone", time.Now())))
 	<-posting
-	read := make(chan control.Policy, 1)
+	read := make(chan status.Policy, 1)
 	go func() { read <- e.Policy() }()
 	select {
 	case policy := <-read:

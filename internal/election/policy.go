@@ -11,6 +11,7 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/codes"
 	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/internal/zookeeper"
 )
 
@@ -23,18 +24,18 @@ type policyMirror struct {
 	post func(failover.Event)
 
 	// policy is read without the mutex, which a post can hold for as long as the loop is stuck.
-	policy atomic.Pointer[control.Policy]
+	policy atomic.Pointer[status.Policy]
 
 	mu     sync.Mutex // Keeps the posts in the order of the changes.
 	stat   zookeeper.Stat
 	expiry *time.Timer
 }
 
-func decodePolicy(data []byte) (control.Policy, error) {
+func decodePolicy(data []byte) (status.Policy, error) {
 	if len(data) == 0 {
-		return control.Policy{}, nil
+		return status.Policy{}, nil
 	}
-	return failover.Decode[control.Policy](data)
+	return failover.Decode[status.Policy](data)
 }
 
 func (p *policyMirror) seen(node zookeeper.Node) {
@@ -69,11 +70,11 @@ func (p *policyMirror) announceLocked() {
 }
 
 // Policy is the pauses and drains that hold now.
-func (e *Election) Policy() control.Policy { return e.policy.policy.Load().At(time.Now()) }
+func (e *Election) Policy() status.Policy { return e.policy.policy.Load().At(time.Now()) }
 
 // ChangePolicy pauses, drains or resumes.
-func (e *Election) ChangePolicy(ctx context.Context, by string, change control.PolicyChange) (control.Policy, error) {
-	var policy control.Policy
+func (e *Election) ChangePolicy(ctx context.Context, by string, change status.PolicyChange) (status.Policy, error) {
+	var policy status.Policy
 	switch _, err := e.config.Self.Nameservice.Node(change.Node); {
 	case change.Node != "" && change.Hold && err != nil:
 		return policy, err

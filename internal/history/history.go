@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/internal/zookeeper"
 )
 
@@ -24,7 +24,7 @@ const (
 )
 
 // Read returns the stored history, oldest first.
-func Read(ctx context.Context, session *zookeeper.Session, dir string) ([]control.Entry, error) {
+func Read(ctx context.Context, session *zookeeper.Session, dir string) ([]status.Entry, error) {
 	data, _, err := session.Get(ctx, path.Join(dir, Znode))
 	if errors.Is(err, zookeeper.ErrNoNode) {
 		return nil, nil
@@ -40,26 +40,26 @@ func Read(ctx context.Context, session *zookeeper.Session, dir string) ([]contro
 }
 
 // Decode reads the znode's data; none is an empty history.
-func Decode(data []byte) ([]control.Entry, error) {
+func Decode(data []byte) ([]status.Entry, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
-	return failover.Decode[[]control.Entry](data)
+	return failover.Decode[[]status.Entry](data)
 }
 
 // Merge adds entries to a history. Adding one twice changes nothing, so a write
 // whose outcome is unknown can be repeated, and a wiped history refilled.
-func Merge(stored, added []control.Entry) []control.Entry {
+func Merge(stored, added []status.Entry) []status.Entry {
 	merged := slices.Clone(stored)
 	for _, entry := range added {
-		i := slices.IndexFunc(merged, func(e control.Entry) bool { return e.Node == entry.Node && e.Time.Equal(entry.Time) })
+		i := slices.IndexFunc(merged, func(e status.Entry) bool { return e.Node == entry.Node && e.Time.Equal(entry.Time) })
 		if i < 0 {
 			merged = append(merged, entry)
 		} else if entry.Repeats > merged[i].Repeats {
 			merged[i] = entry
 		}
 	}
-	slices.SortStableFunc(merged, func(a, b control.Entry) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(merged, func(a, b status.Entry) int { return a.Time.Compare(b.Time) })
 	merged = merged[max(0, len(merged)-MaxEntries):]
 	for len(merged) > 1 && len(failover.Encode(merged)) > MaxBytes {
 		merged = merged[max(1, len(merged)/20):]
@@ -69,7 +69,7 @@ func Merge(stored, added []control.Entry) []control.Entry {
 
 // Fold turns a blocked attempt that repeats its node's last entry into a count on
 // that entry, so that one long night cannot push out everything before it.
-func Fold(known []control.Entry, entry control.Entry) control.Entry {
+func Fold(known []status.Entry, entry status.Entry) status.Entry {
 	for _, last := range slices.Backward(known) {
 		if last.Result != failover.Blocked || entry.Result != failover.Blocked {
 			break

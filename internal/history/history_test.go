@@ -6,17 +6,17 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 )
 
-func entry(second int64, result failover.Result, sentence string) control.Entry {
-	return control.Entry{Time: time.Unix(second, 0), Node: "nn1",
+func entry(second int64, result failover.Result, sentence string) status.Entry {
+	return status.Entry{Time: time.Unix(second, 0), Node: "nn1",
 		Result: result, Reason: failover.Reason{Code: failover.CodeNoProof, Sentence: sentence}}
 }
 
 func TestMergeOrdersAndIgnoresRepeatedWrites(t *testing.T) {
 	first, second := entry(1, failover.Promoted, ""), entry(2, failover.SteppedDown, "")
-	got := Merge([]control.Entry{second}, []control.Entry{first, second, first})
+	got := Merge([]status.Entry{second}, []status.Entry{first, second, first})
 	if len(got) != 2 || got[0].Result != failover.Promoted {
 		t.Fatalf("got %+v", got)
 	}
@@ -24,7 +24,7 @@ func TestMergeOrdersAndIgnoresRepeatedWrites(t *testing.T) {
 
 func TestMergeDropsTheOldestPastEitherLimit(t *testing.T) {
 	for _, size := range []int{1, 5000} {
-		var added []control.Entry
+		var added []status.Entry
 		for second := range int64(2 * MaxEntries) {
 			added = append(added, entry(second, failover.Promoted, strings.Repeat("x", size)))
 		}
@@ -36,9 +36,9 @@ func TestMergeDropsTheOldestPastEitherLimit(t *testing.T) {
 }
 
 func TestFoldCountsRepeatsUntilSomethingElseHappens(t *testing.T) {
-	var known []control.Entry
+	var known []status.Entry
 	for second, result := range []failover.Result{failover.Blocked, failover.Blocked, failover.Blocked, failover.Promoted, failover.Blocked} {
-		known = Merge(known, []control.Entry{Fold(known, entry(int64(second), result, ""))})
+		known = Merge(known, []status.Entry{Fold(known, entry(int64(second), result, ""))})
 	}
 	if len(known) != 3 || known[0].Repeats != 2 || known[0].Until.Unix() != 2 || known[2].Repeats != 0 {
 		t.Fatalf("got %+v", known)

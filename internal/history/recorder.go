@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/internal/wait"
 	"zkfc/internal/zookeeper"
 )
@@ -33,12 +33,12 @@ type Recorder struct {
 	wake   chan struct{}
 
 	mu           sync.Mutex
-	stored       zookeeper.Node  // The history znode, as last seen.
-	decoded      bool            // Whether known includes it.
-	known        []control.Entry // Everything, oldest first.
-	unsaved      []control.Entry
-	lastTakeover *control.Entry
-	counts       []control.TransitionCount
+	stored       zookeeper.Node // The history znode, as last seen.
+	decoded      bool           // Whether known includes it.
+	known        []status.Entry // Everything, oldest first.
+	unsaved      []status.Entry
+	lastTakeover *status.Entry
+	counts       []status.TransitionCount
 }
 
 // NewRecorder does no I/O.
@@ -48,7 +48,7 @@ func NewRecorder(config Config) *Recorder {
 
 // Record runs on the daemon's loop, so it leaves all encoding and merging for later.
 func (r *Recorder) Record(transition failover.Transition) {
-	entry := control.Entry{Time: time.Now().UTC().Round(0), Node: r.config.Node, Transition: transition}
+	entry := status.Entry{Time: time.Now().UTC().Round(0), Node: r.config.Node, Transition: transition}
 	level := slog.LevelInfo
 	if transition.Result == failover.Blocked {
 		level = slog.LevelError
@@ -61,9 +61,9 @@ func (r *Recorder) Record(transition failover.Transition) {
 	if transition.Result == failover.Promoted {
 		r.lastTakeover = &entry
 	}
-	i := slices.IndexFunc(r.counts, func(c control.TransitionCount) bool { return c.Result == entry.Result && c.Cause == entry.Cause })
+	i := slices.IndexFunc(r.counts, func(c status.TransitionCount) bool { return c.Result == entry.Result && c.Cause == entry.Cause })
 	if i < 0 {
-		i, r.counts = len(r.counts), append(r.counts, control.TransitionCount{Result: entry.Result, Cause: entry.Cause})
+		i, r.counts = len(r.counts), append(r.counts, status.TransitionCount{Result: entry.Result, Cause: entry.Cause})
 	}
 	r.counts[i].Count++
 	r.unsaved = append(r.unsaved[max(0, len(r.unsaved)-MaxEntries):], Fold(append(slices.Clip(r.known), r.unsaved...), entry))
@@ -85,7 +85,7 @@ func (r *Recorder) Seen(node zookeeper.Node) {
 }
 
 // Entries returns the history, with what has not been saved yet.
-func (r *Recorder) Entries() []control.Entry {
+func (r *Recorder) Entries() []status.Entry {
 	r.mu.Lock()
 	stored, decoded, known, unsaved := r.stored, r.decoded, r.known, slices.Clone(r.unsaved)
 	r.mu.Unlock()
@@ -103,7 +103,7 @@ func (r *Recorder) Entries() []control.Entry {
 }
 
 // Totals returns this daemon's last takeover, if any, and the count of its transitions.
-func (r *Recorder) Totals() (*control.Entry, []control.TransitionCount) {
+func (r *Recorder) Totals() (*status.Entry, []status.TransitionCount) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.lastTakeover, slices.Clone(r.counts)
@@ -135,7 +135,7 @@ func (r *Recorder) save(ctx context.Context) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	var merged []control.Entry
+	var merged []status.Entry
 	err := r.config.Rewrite(ctx, Znode, func(old []byte) ([]byte, error) {
 		stored, err := Decode(old)
 		merged = Merge(stored, batch)
@@ -147,8 +147,8 @@ func (r *Recorder) save(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.known = merged
-	r.unsaved = slices.DeleteFunc(r.unsaved, func(e control.Entry) bool {
-		return slices.ContainsFunc(batch, func(saved control.Entry) bool { return saved.Time.Equal(e.Time) && saved.Repeats == e.Repeats })
+	r.unsaved = slices.DeleteFunc(r.unsaved, func(e status.Entry) bool {
+		return slices.ContainsFunc(batch, func(saved status.Entry) bool { return saved.Time.Equal(e.Time) && saved.Repeats == e.Repeats })
 	})
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/process"
+	"zkfc/internal/wait"
 )
 
 // Config says how to reach the NameNode.
@@ -21,8 +22,8 @@ type Config struct {
 
 	HealthInterval time.Duration
 	StallTimeout   time.Duration
-	HealthRPC      ipc.Timeout
-	NewActive      ipc.Timeout
+	HealthRPC      wait.Timeout
+	NewActive      wait.Timeout
 	Guarded        bool // The journal needs a guard.
 
 	// MountHangs reports that the shared directory is not answering.

@@ -143,7 +143,7 @@ func (n *Node) check(ctx context.Context, service ha.Service) (failover.Role, er
 }
 
 // checkHealth gives each call the whole limit, as Apache's does: two collections in a row are no longer silence than one.
-func checkHealth(ctx context.Context, service ha.Service, limit ipc.Timeout, mountHangs func() bool) (failover.Role, error) {
+func checkHealth(ctx context.Context, service ha.Service, limit wait.Timeout, mountHangs func() bool) (failover.Role, error) {
 	first, cancel := limit.Context(ctx)
 	defer cancel()
 	status, err := service.GetServiceStatus(first)

@@ -11,6 +11,7 @@ import (
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/wait"
 )
 
 func TestABusyNameNodeIsNotTakenForAStartingOne(t *testing.T) {
@@ -47,7 +48,7 @@ func (pause pausingNameNode) Call(ctx context.Context, _ string, _ []byte) ([]by
 func TestPausesInARowDoNotAddUpToATimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for pause, want := range map[time.Duration]error{3 * time.Second: nil, 5 * time.Second: context.DeadlineExceeded} {
-			_, err := checkHealth(t.Context(), ha.NewService(pausingNameNode(pause)), ipc.Timeout{Duration: 4 * time.Second}, func() bool { return false })
+			_, err := checkHealth(t.Context(), ha.NewService(pausingNameNode(pause)), wait.Timeout{Duration: 4 * time.Second}, func() bool { return false })
 			if !errors.Is(err, want) {
 				t.Errorf("pauses of %s: got %v, want %v", pause, err, want)
 			}

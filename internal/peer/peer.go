@@ -12,14 +12,15 @@ import (
 	"zkfc/internal/fence"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/namenode"
+	"zkfc/internal/wait"
 )
 
 // Config lists the other nodes, and says how long to wait for them.
 type Config struct {
 	Peers         map[string]Clients // By NameNode id.
 	ProbeTimeout  time.Duration
-	HealthRPC     ipc.Timeout
-	GracefulFence ipc.Timeout
+	HealthRPC     wait.Timeout
+	GracefulFence wait.Timeout
 	Log           *slog.Logger
 }
 

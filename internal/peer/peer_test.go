@@ -18,6 +18,7 @@ import (
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/wait"
 )
 
 // pipes is a port inside the test's bubble.
@@ -88,7 +89,7 @@ func newRig(t *testing.T) rig {
 	t.Cleanup(func() { clients.NameNode.Close() })
 	r.Group = New(Config{
 		Peers: map[string]Clients{"nn2": clients}, Log: slog.New(slog.DiscardHandler),
-		ProbeTimeout: 2 * time.Second, HealthRPC: ipc.Timeout{Duration: 45 * time.Second}, GracefulFence: ipc.Timeout{Duration: 5 * time.Second},
+		ProbeTimeout: 2 * time.Second, HealthRPC: wait.Timeout{Duration: 45 * time.Second}, GracefulFence: wait.Timeout{Duration: 5 * time.Second},
 	}, func(event failover.Event) { r.events <- event })
 	return r
 }

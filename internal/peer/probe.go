@@ -8,6 +8,7 @@ import (
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/localnode"
+	"zkfc/internal/wait"
 )
 
 // Probe asks a peer's controller and its NameNode at once, and posts PeerProbed.
@@ -36,7 +37,7 @@ func (g *Group) Probe(ctx context.Context, a failover.ProbePeer) {
 
 // askNameNode keeps at most one call waiting there. A NameNode that is busy or stuck
 // holds a handler for each, and has only ten. While one waits, the node counts as silent.
-func (p *peer) askNameNode(ctx context.Context, limit ipc.Timeout) <-chan failover.PeerProbed {
+func (p *peer) askNameNode(ctx context.Context, limit wait.Timeout) <-chan failover.PeerProbed {
 	if p.asking.Swap(true) {
 		return nil
 	}

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/conf"
-	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/wait"
 )
 
 // Timeout is a length of time with the key that sets it, for errors to name.
-type Timeout = ipc.Timeout
+type Timeout = wait.Timeout
 
 // reader turns keys into typed values and gathers the errors, so that one run
 // shows the operator every slip.

@@ -1,4 +1,5 @@
-// Package wait sleeps under a context.
+// Package wait holds the ways to wait under a context: a sleep that the context
+// cuts short, and a time limit that names its setting.
 package wait
 
 import (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 )
 
 // stuckAfter is five times the longest rest of a working control loop.
@@ -28,10 +28,10 @@ func newHandler(source Source) http.Handler {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(newRegistry(source), promhttp.HandlerOpts{DisableCompression: true}))
 	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, source.Status()) })
 	mux.HandleFunc("GET /history", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, append([]control.Entry{}, source.History()...)) // Never null.
+		writeJSON(w, append([]status.Entry{}, source.History()...)) // Never null.
 	})
-	mux.HandleFunc("GET /healthz", probe(source, func(control.Status) (bool, string) { return true, "ok" }))
-	mux.HandleFunc("GET /active", probe(source, func(s control.Status) (bool, string) { return s.Serving, s.Reason.Sentence }))
+	mux.HandleFunc("GET /healthz", probe(source, func(status.Status) (bool, string) { return true, "ok" }))
+	mux.HandleFunc("GET /active", probe(source, func(s status.Status) (bool, string) { return s.Serving, s.Reason.Sentence }))
 	mux.HandleFunc("GET /{$}", pageFile("index.html", "text/html; charset=utf-8"))
 	mux.HandleFunc("GET /page.css", pageFile("page.css", "text/css; charset=utf-8"))
 	mux.HandleFunc("GET /page.js", pageFile("page.js", "text/javascript; charset=utf-8"))
@@ -47,7 +47,7 @@ func newHandler(source Source) http.Handler {
 }
 
 // loopAge is how long ago the control loop last turned, or the daemon started if it never has.
-func loopAge(s control.Status) time.Duration {
+func loopAge(s status.Status) time.Duration {
 	if s.SteppedAt.IsZero() {
 		return time.Since(s.StartedAt)
 	}
@@ -55,11 +55,11 @@ func loopAge(s control.Status) time.Duration {
 }
 
 // probe answers 200 or 503 with one line. A stuck loop fails every probe, since its status is stale.
-func probe(source Source, judge func(control.Status) (ok bool, why string)) http.HandlerFunc {
+func probe(source Source, judge func(status.Status) (ok bool, why string)) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		status := source.Status()
-		ok, why := judge(status)
-		if age := loopAge(status); age > stuckAfter {
+		report := source.Status()
+		ok, why := judge(report)
+		if age := loopAge(report); age > stuckAfter {
 			ok, why = false, fmt.Sprintf("the control loop has not turned for %s", age.Round(time.Second))
 		}
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 )
 
 // Every counter is exported from zero, or increase() would miss its first event.
@@ -22,7 +22,7 @@ var (
 	}
 )
 
-func (m scrape) controller(s control.Status) {
+func (m scrape) controller(s status.Status) {
 	m.gauge("zkfc_build_info", "The controller's version.", 1, "version", s.Version, "goversion", runtime.Version())
 	m.gauge("zkfc_loop_age_seconds", "Time since the control loop last turned.", loopAge(s).Seconds())
 	m.flag("zkfc_serving", "Whether the NameNode is the active, under a term.", s.Serving)
@@ -34,7 +34,7 @@ func (m scrape) controller(s control.Status) {
 	m.reason("zkfc_blocked_info", "Why its last takeover was given up, until some node serves.", s.Blocked)
 }
 
-func (m scrape) nameNode(n control.NameNode) {
+func (m scrape) nameNode(n status.NameNode) {
 	m.gauge("zkfc_namenode_role_info", "The NameNode's HA state.", 1, "role", cmp.Or(string(n.Role), "unknown"))
 	m.flag("zkfc_namenode_healthy", "Whether the NameNode runs and passes its health check.", n.Healthy)
 	m.flag("zkfc_namenode_lock_stuck", "Whether it answers health checks while its namesystem lock is stuck.", n.LockStuck)
@@ -44,7 +44,7 @@ func (m scrape) nameNode(n control.NameNode) {
 	m.gauge("zkfc_namenode_blocks", "Blocks that the NameNode knows.", float64(n.Blocks))
 }
 
-func (m scrape) witnesses(s control.Status) {
+func (m scrape) witnesses(s status.Status) {
 	m.flag("zkfc_zookeeper_online", "Whether heartbeats to ZooKeeper commit.", s.ZooKeeper.Online)
 	m.gauge("zkfc_zookeeper_session_timeout_seconds", "The session timeout that ZooKeeper granted.", s.ZooKeeper.SessionTimeout.Seconds())
 
@@ -61,7 +61,7 @@ func (m scrape) witnesses(s control.Status) {
 	m.reason("zkfc_edits_problem_info", "What is wrong with the shared log, or with this NameNode's use of it.", s.Edits.Problem)
 }
 
-func (m scrape) gates(gates []control.Gate) {
+func (m scrape) gates(gates []status.Gate) {
 	for _, gate := range gates {
 		m.flag("zkfc_check_success", "Whether a promotion check passes.", gate.Verdict == "pass", "check", gate.Name)
 		m.gauge("zkfc_check_warnings", "Faults that a check sees but that block nothing.", float64(len(gate.Warnings)), "check", gate.Name)
@@ -71,7 +71,7 @@ func (m scrape) gates(gates []control.Gate) {
 	}
 }
 
-func (m scrape) policy(s control.Status) {
+func (m scrape) policy(s status.Status) {
 	paused := s.Policy.At(time.Now()).Paused
 	_, drained := s.Policy.Drained[s.Node]
 	m.flag("zkfc_paused", "Whether automatic failover is paused.", paused != nil)
@@ -82,7 +82,7 @@ func (m scrape) policy(s control.Status) {
 	}
 }
 
-func (m scrape) peers(s control.Status) {
+func (m scrape) peers(s status.Status) {
 	m.flag("zkfc_holds_lock", "Whether this node holds the election's lock.", s.Holder == s.Node)
 	for _, peer := range s.Peers {
 		m.flag("zkfc_peer_heartbeat", "Whether a peer's controller sends heartbeats; Apache's never does.", peer.Heartbeat, "peer", peer.Node)
@@ -91,7 +91,7 @@ func (m scrape) peers(s control.Status) {
 	}
 }
 
-func (m scrape) transitions(s control.Status) {
+func (m scrape) transitions(s status.Status) {
 	type kind struct {
 		result failover.Result
 		cause  failover.Cause

@@ -9,39 +9,39 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 )
 
 // fullStatus gives every metric a reason to appear. No controller would report all this at once.
-func fullStatus() control.Status {
+func fullStatus() status.Status {
 	offset := -1500 * time.Millisecond
-	return control.Status{
+	return status.Status{
 		Nameservice: "ns", Node: "nn1", Version: "1.2", GuardPID: os.Getpid(), SteppedAt: soon, Serving: true, Holder: "nn3",
 		Reason:   failover.Because(failover.CodeServing, "active"),
 		Unready:  failover.Because(failover.CodeClock, "skewed"),
 		Blocked:  failover.Because(failover.CodeNoProof, "no proof"),
-		NameNode: control.NameNode{Role: failover.Active, Healthy: true},
-		Gates:    []control.Gate{{Name: "dns", Verdict: "pass", Warnings: []string{"a", "b"}}, {Name: "clock", Verdict: "unknown", Offset: &offset}},
-		Edits:    control.Edits{Backlog: 42, Problem: failover.Because(failover.CodeEditsDamaged, "damaged")},
-		Policy:   control.Policy{Paused: &control.Hold{Until: soon}, Drained: map[string]control.Hold{"nn2": {}}},
-		Peers:    []control.Peer{{Node: "nn2", Heartbeat: true, Ready: true}, {Node: "nn3", Ready: true}},
-		LastTakeover: &control.Entry{Time: time.Unix(1000, 0), Phases: []failover.Phase{
+		NameNode: status.NameNode{Role: failover.Active, Healthy: true},
+		Gates:    []status.Gate{{Name: "dns", Verdict: "pass", Warnings: []string{"a", "b"}}, {Name: "clock", Verdict: "unknown", Offset: &offset}},
+		Edits:    status.Edits{Backlog: 42, Problem: failover.Because(failover.CodeEditsDamaged, "damaged")},
+		Policy:   status.Policy{Paused: &status.Hold{Until: soon}, Drained: map[string]status.Hold{"nn2": {}}},
+		Peers:    []status.Peer{{Node: "nn2", Heartbeat: true, Ready: true}, {Node: "nn3", Ready: true}},
+		LastTakeover: &status.Entry{Time: time.Unix(1000, 0), Phases: []failover.Phase{
 			{Name: "proof", Took: time.Second}, {Name: "promote", Took: 250 * time.Millisecond}, {Name: "proof", Took: time.Second},
 		}},
-		Transitions: []control.TransitionCount{{Result: failover.Promoted, Cause: failover.CauseExited, Count: 3}},
+		Transitions: []status.TransitionCount{{Result: failover.Promoted, Cause: failover.CauseExited, Count: 3}},
 	}
 }
 
 // scrapeText leaves out the two labels that every series of ours has.
-func scrapeText(status control.Status) string {
-	text := request(fixed{status: status}, "GET", "/metrics").Body.String()
+func scrapeText(report status.Status) string {
+	text := request(fixed{status: report}, "GET", "/metrics").Body.String()
 	const identity = `namenode="nn1",nameservice="ns"`
 	return strings.NewReplacer("{"+identity+"}", "", identity+",", "", ","+identity, "").Replace(text)
 }
 
 func TestMetricsFollowConventions(t *testing.T) {
-	for _, status := range []control.Status{{}, fullStatus()} {
-		if problems, err := testutil.GatherAndLint(newRegistry(fixed{status: status})); err != nil || len(problems) > 0 {
+	for _, report := range []status.Status{{}, fullStatus()} {
+		if problems, err := testutil.GatherAndLint(newRegistry(fixed{status: report})); err != nil || len(problems) > 0 {
 			t.Error(problems, err)
 		}
 	}
@@ -70,7 +70,7 @@ func TestMetricValues(t *testing.T) {
 
 // The rules fire on the mere presence of these.
 func TestWhatIsOverIsNotExported(t *testing.T) {
-	text := scrapeText(control.Status{Nameservice: "ns", Node: "nn1", Policy: control.Policy{Paused: &control.Hold{Until: time.Unix(1, 0)}}})
+	text := scrapeText(status.Status{Nameservice: "ns", Node: "nn1", Policy: status.Policy{Paused: &status.Hold{Until: time.Unix(1, 0)}}})
 	for _, unwanted := range []string{"zkfc_blocked_info", "zkfc_edits_problem_info", "zkfc_pause_end", "zkfc_paused 1"} {
 		if strings.Contains(text, unwanted) {
 			t.Errorf("the scrape has %s", unwanted)

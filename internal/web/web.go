@@ -13,7 +13,7 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"golang.org/x/net/netutil"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 )
 
 // Limits on clients, so that none can hold the daemon's memory or descriptors.
@@ -27,8 +27,8 @@ const (
 
 // Source is the controller. Both methods return at once, even if its loop is stuck.
 type Source interface {
-	Status() control.Status
-	History() []control.Entry // Oldest first.
+	Status() status.Status
+	History() []status.Entry // Oldest first.
 }
 
 // Serve answers on listener until ctx ends, and then returns nil. It closes the listener.

@@ -22,16 +22,16 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 )
 
 type fixed struct {
-	status  control.Status
-	history []control.Entry
+	status  status.Status
+	history []status.Entry
 }
 
-func (f fixed) Status() control.Status   { return f.status }
-func (f fixed) History() []control.Entry { return f.history }
+func (f fixed) Status() status.Status   { return f.status }
+func (f fixed) History() []status.Entry { return f.history }
 
 // soon keeps a fixture's loop from looking stuck, however slowly the test runs.
 var soon = time.Now().Add(time.Hour)
@@ -45,15 +45,15 @@ func request(source Source, method, path string) *httptest.ResponseRecorder {
 func TestProbes(t *testing.T) {
 	longAgo := time.Now().Add(-time.Minute)
 	for name, c := range map[string]struct {
-		status          control.Status
+		status          status.Status
 		active, healthz int
 	}{
-		"serving":             {control.Status{SteppedAt: soon, Serving: true}, 200, 200},
-		"standby":             {control.Status{SteppedAt: soon, Ready: true}, 503, 200},
-		"active with no term": {control.Status{SteppedAt: soon, NameNode: control.NameNode{Role: failover.Active}}, 503, 200},
-		"stuck while serving": {control.Status{SteppedAt: longAgo, Serving: true}, 503, 503},
-		"just started":        {control.Status{StartedAt: soon}, 503, 200},
-		"never turned":        {control.Status{StartedAt: longAgo}, 503, 503},
+		"serving":             {status.Status{SteppedAt: soon, Serving: true}, 200, 200},
+		"standby":             {status.Status{SteppedAt: soon, Ready: true}, 503, 200},
+		"active with no term": {status.Status{SteppedAt: soon, NameNode: status.NameNode{Role: failover.Active}}, 503, 200},
+		"stuck while serving": {status.Status{SteppedAt: longAgo, Serving: true}, 503, 503},
+		"just started":        {status.Status{StartedAt: soon}, 503, 200},
+		"never turned":        {status.Status{StartedAt: longAgo}, 503, 503},
 	} {
 		for path, want := range map[string]int{"/active": c.active, "/healthz": c.healthz} {
 			if got := request(fixed{status: c.status}, "GET", path); got.Code != want {
@@ -87,7 +87,7 @@ func TestEveryPathOnlyReads(t *testing.T) {
 
 func TestJSON(t *testing.T) {
 	want := fullStatus()
-	source := fixed{want, []control.Entry{*want.LastTakeover}}
+	source := fixed{want, []status.Entry{*want.LastTakeover}}
 	var got fixed
 	for path, into := range map[string]any{"/status": &got.status, "/history": &got.history} {
 		if err := json.Unmarshal(request(source, "GET", path).Body.Bytes(), into); err != nil {

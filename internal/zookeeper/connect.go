@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"zkfc/internal/wait"
 )
 
 const (
@@ -46,7 +48,7 @@ func (s *Session) connect(request []byte) (*connection, error) {
 	if resuming {
 		s.cfg.Logger.Warn("lost the connection to ZooKeeper", "server", servers[len(servers)-1], "session", sessionName(id))
 		// A server that accepts us and hangs up at once must not cause a busy loop.
-		sleep(ctx, firstPause-time.Since(since))
+		wait.For(ctx, firstPause-time.Since(since), nil)
 	}
 
 	patience := firstPatience
@@ -69,7 +71,7 @@ func (s *Session) connect(request []byte) (*connection, error) {
 		case !resuming && s.cfg.FailFast && ctx.Err() == nil:
 			return nil, s.unreachable(errors.New("tried each server once"))
 		}
-		sleep(ctx, pause)
+		wait.For(ctx, pause, nil)
 	}
 	return nil, s.unreachable(context.Cause(ctx))
 }
@@ -146,11 +148,4 @@ func (s *Session) unreachable(cause error) error {
 		fmt.Fprintf(&details, "; %s: %v", server, s.failures[server])
 	}
 	return fmt.Errorf("%w: %w%s", ErrUnreachable, cause, details.String())
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"time"
+
+	"zkfc/internal/wait"
 )
 
 // maxRereads is how often one znode may be read without the mirror coming to
@@ -112,7 +114,7 @@ func (r *reader) startReads(ctx context.Context) {
 		go func() {
 			result := r.read(ctx, name)
 			if result.err != nil {
-				sleep(ctx, firstPause) // It will be tried again.
+				wait.For(ctx, firstPause, nil) // It will be tried again.
 			}
 			select {
 			case r.results <- result:

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -64,41 +64,41 @@ func (s *Scenario) Active() *lab.Node {
 	active, err := s.WaitActive()
 	s.Must(err)
 	if active.Controller() == lab.Ours {
-		s.WaitStatus(active, "to serve", func(status control.Status) bool {
-			return status.Serving && status.Reason.Code != failover.CodePromoting && status.Reason.Code != failover.CodeTakingOver
+		s.WaitStatus(active, "to serve", func(report status.Status) bool {
+			return report.Serving && report.Reason.Code != failover.CodePromoting && report.Reason.Code != failover.CodeTakingOver
 		})
 	}
 	return active
 }
 
 // WaitStatus waits until the node's controller gives a status that passes.
-func (s *Scenario) WaitStatus(n *lab.Node, what string, passes func(control.Status) bool) (status control.Status) {
+func (s *Scenario) WaitStatus(n *lab.Node, what string, passes func(status.Status) bool) (report status.Status) {
 	s.t.Helper()
 	s.Must(proc.WaitFor(n.Name+" "+what, proc.Patience/2, func() error {
-		status = control.Status{}
-		if err := n.Status(&status); err != nil || passes(status) {
+		report = status.Status{}
+		if err := n.Status(&report); err != nil || passes(report) {
 			return err
 		}
-		text, _ := json.Marshal(status) // It has just been read from JSON.
+		text, _ := json.Marshal(report) // It has just been read from JSON.
 		return fmt.Errorf("its status is %s", text)
 	}))
-	return status
+	return report
 }
 
 // Status returns the node's status, waiting for a controller that is restarting.
-func (s *Scenario) Status(n *lab.Node) control.Status {
+func (s *Scenario) Status(n *lab.Node) status.Status {
 	s.t.Helper()
-	return s.WaitStatus(n, "to answer", func(control.Status) bool { return true })
+	return s.WaitStatus(n, "to answer", func(status.Status) bool { return true })
 }
 
 // WaitReady waits until the node could take over, and its peers under our controller know it.
 func (s *Scenario) WaitReady(n *lab.Node) {
 	s.t.Helper()
-	s.WaitStatus(n, "to be ready", func(status control.Status) bool { return status.Ready })
+	s.WaitStatus(n, "to be ready", func(report status.Status) bool { return report.Ready })
 	for _, peer := range n.Peers() {
 		if peer.Controller() == lab.Ours {
-			s.WaitStatus(peer, "to see "+n.ID+" ready", func(status control.Status) bool {
-				for _, seen := range status.Peers {
+			s.WaitStatus(peer, "to see "+n.ID+" ready", func(report status.Status) bool {
+				for _, seen := range report.Peers {
 					if seen.Node == n.ID {
 						return seen.Ready
 					}
@@ -110,21 +110,21 @@ func (s *Scenario) WaitReady(n *lab.Node) {
 }
 
 // WaitUnready waits until the node says that it cannot take over, for that reason.
-func (s *Scenario) WaitUnready(n *lab.Node, code failover.Code) control.Status {
+func (s *Scenario) WaitUnready(n *lab.Node, code failover.Code) status.Status {
 	s.t.Helper()
-	return s.WaitStatus(n, "to be unready for "+string(code), func(status control.Status) bool { return status.Unready.Code == code })
+	return s.WaitStatus(n, "to be unready for "+string(code), func(report status.Status) bool { return report.Unready.Code == code })
 }
 
 // WaitTakeover waits until the node has taken over since the given time and acknowledges writes.
-func (s *Scenario) WaitTakeover(n *lab.Node, since time.Time) control.Entry {
+func (s *Scenario) WaitTakeover(n *lab.Node, since time.Time) status.Entry {
 	s.t.Helper()
-	status := s.WaitStatus(n, "to take over", func(status control.Status) bool {
-		return status.LastTakeover != nil && status.LastTakeover.Time.After(since)
+	report := s.WaitStatus(n, "to take over", func(report status.Status) bool {
+		return report.LastTakeover != nil && report.LastTakeover.Time.After(since)
 	})
 	_, err := s.Writer.WaitAck(n, since)
 	s.Must(err)
-	s.t.Logf("%s; gap in writes %s", status.LastTakeover.Reason.Sentence, s.Writer.Acks().Gap(since).Round(time.Millisecond))
-	return *status.LastTakeover
+	s.t.Logf("%s; gap in writes %s", report.LastTakeover.Reason.Sentence, s.Writer.Acks().Gap(since).Round(time.Millisecond))
+	return *report.LastTakeover
 }
 
 // Throughout fails the test if the check fails at any time during the period. It is

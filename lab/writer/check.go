@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/wait"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 )
@@ -45,7 +46,7 @@ func (w *Writer) Check(active *lab.Node) (Verdict, error) { return w.CheckSince(
 // CheckSince is Check for the writes acknowledged after since.
 func (w *Writer) CheckSince(active *lab.Node, since time.Time) (Verdict, error) {
 	options := w.options
-	options.ConnectTimeout = ipc.Timeout{}
+	options.ConnectTimeout = wait.Timeout{}
 	rpc := ipc.NewClient(active.RPCAddr, clientProtocol, options)
 	defer rpc.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), proc.Patience)

@@ -8,6 +8,7 @@ import (
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos"
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/wait"
 	"zkfc/lab"
 )
 
@@ -15,7 +16,7 @@ const clientProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
 
 // ClientOptions returns what it takes to call the cluster as its superuser.
 func ClientOptions(c *lab.Cluster) (ipc.ClientOptions, error) {
-	options := ipc.ClientOptions{ConnectTimeout: ipc.Timeout{Key: "the writer's connect timeout", Duration: callTimeout}}
+	options := ipc.ClientOptions{ConnectTimeout: wait.Timeout{Key: "the writer's connect timeout", Duration: callTimeout}}
 	if c.KDC == nil {
 		me, err := user.Current()
 		if err == nil {

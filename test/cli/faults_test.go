@@ -12,9 +12,9 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/admin"
-	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/writer"
 )
@@ -81,8 +81,8 @@ func (o operator) waitHeldOff(ids ...string) {
 	o.wait("standbys held off by the pause", func() error {
 		ns := o.status()
 		for _, id := range ids {
-			if status := ns.Node(id).Status; status == nil || status.Reason.Code != failover.CodePaused || len(ns.Actives) > 0 {
-				return fmt.Errorf("%s: %+v", id, status)
+			if report := ns.Node(id).Status; report == nil || report.Reason.Code != failover.CodePaused || len(ns.Actives) > 0 {
+				return fmt.Errorf("%s: %+v", id, report)
 			}
 		}
 		return nil
@@ -121,7 +121,7 @@ func historySurvives(o operator) {
 	o.must(successor.StopController())
 	after := decode[admin.HistoryReport](o, "history").Nameservices[0]
 	for _, entry := range before.Entries {
-		kept := slices.ContainsFunc(after.Entries, func(e control.Entry) bool { return e.Time.Equal(entry.Time) })
+		kept := slices.ContainsFunc(after.Entries, func(e status.Entry) bool { return e.Time.Equal(entry.Time) })
 		if !kept && entry.Result == failover.Promoted {
 			o.t.Errorf("lost from the history: %+v", entry)
 		}

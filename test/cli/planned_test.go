@@ -10,8 +10,8 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/admin"
-	"zkfc/internal/control"
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/writer"
 )
@@ -101,7 +101,7 @@ func rollback(o operator) {
 	w.Require(o.t, former)
 	entries := decode[admin.HistoryReport](o, "history").Nameservices[0].Entries
 	if last := entries[len(entries)-1]; last.Result != failover.Promoted || last.To != "nn1" || last.By == "" ||
-		!slices.ContainsFunc(entries, func(e control.Entry) bool { return e.Node == "nn2" && e.Result == failover.Blocked }) {
+		!slices.ContainsFunc(entries, func(e status.Entry) bool { return e.Node == "nn2" && e.Result == failover.Blocked }) {
 		o.t.Errorf("the history shows no failed promotion and return:\n%s", o.try("", "history").Stdout)
 	}
 

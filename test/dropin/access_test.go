@@ -11,6 +11,7 @@ import (
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/scenario"
@@ -42,7 +43,7 @@ func callBothProtocols(t *testing.T, n *lab.Node, options ipc.ClientOptions) map
 	apaches, ours := ipc.NewClient(n.ZKFCAddr, ha.ZKFCProtocol, options), ipc.NewClient(n.ZKFCAddr, control.Protocol, options)
 	defer apaches.Close()
 	defer ours.Close()
-	_, err := control.NewClient(ours).ChangePolicy(patient(t), control.PolicyChange{})
+	_, err := control.NewClient(ours).ChangePolicy(patient(t), status.PolicyChange{})
 	return map[string]error{control.Protocol: err, ha.ZKFCProtocol: ha.NewZKFC(apaches).CedeActive(patient(t), -1)}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
 )
@@ -92,7 +93,7 @@ func outages(s *scenario.Scenario) {
 		s.Undisturbed(active, func() {
 			old := s.Status(active).DaemonPID
 			must(t, syscall.Kill(old, syscall.SIGKILL))
-			s.WaitStatus(active, "to restart", func(status control.Status) bool { return status.DaemonPID != old })
+			s.WaitStatus(active, "to restart", func(report status.Status) bool { return report.DaemonPID != old })
 			s.Throughout(3*lease, stays(active, lab.Active))
 		})
 	})
@@ -133,12 +134,12 @@ func TestKerberosIntegrity(t *testing.T) {
 	s.Step("our controllers talk when ZooKeeper cannot carry it", func(t *testing.T, active, standby *lab.Node) {
 		s.Undisturbed(active, func() {
 			must(t, active.Cut(lab.ZooKeeper))
-			s.WaitStatus(standby, "to hear from the active", func(status control.Status) bool {
-				return status.Holder == "" && strings.Contains(status.Reason.Sentence, active.ID+" is serving")
+			s.WaitStatus(standby, "to hear from the active", func(report status.Status) bool {
+				return report.Holder == "" && strings.Contains(report.Reason.Sentence, active.ID+" is serving")
 			})
 			s.Throughout(lease, stays(standby, lab.Standby))
 			must(t, active.Heal())
-			s.WaitStatus(standby, "to see the lock taken again", func(status control.Status) bool { return status.Holder == active.ID })
+			s.WaitStatus(standby, "to see the lock taken again", func(report status.Status) bool { return report.Holder == active.ID })
 		})
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/proc"
@@ -87,7 +88,7 @@ func requireRefusal(t *testing.T, result lab.Result, exitCode int, says ...strin
 	}
 }
 
-func requireProof(t *testing.T, entry control.Entry, against *lab.Node, proofs ...failover.Proof) {
+func requireProof(t *testing.T, entry status.Entry, against *lab.Node, proofs ...failover.Proof) {
 	t.Helper()
 	if !slices.Contains(proofs, entry.Proofs[against.ID]) {
 		t.Errorf("the proofs are %v; want one of %v against %s", entry.Proofs, proofs, against.ID)
@@ -130,14 +131,14 @@ func waitCandidate(t *testing.T, s *scenario.Scenario, n *lab.Node) {
 
 // waitServing waits until the node has acknowledged a new write. Under our
 // controller it returns that controller's account of the takeover.
-func waitServing(t *testing.T, s *scenario.Scenario, n *lab.Node, since time.Time) control.Entry {
+func waitServing(t *testing.T, s *scenario.Scenario, n *lab.Node, since time.Time) status.Entry {
 	t.Helper()
 	if n.Controller() == lab.Ours {
 		return s.WaitTakeover(n, since)
 	}
 	_, err := s.Writer.WaitAck(n, since)
 	must(t, err)
-	return control.Entry{}
+	return status.Entry{}
 }
 
 func runHAAdmin(t *testing.T, c *lab.Cluster, kind lab.Controller, env []string, args ...string) lab.Result {
@@ -171,7 +172,7 @@ func handOver(t *testing.T, s *scenario.Scenario, haadmin lab.Controller, from, 
 }
 
 // crash kills the active NameNode, waits for the standby to serve, and starts the dead one again.
-func crash(t *testing.T, s *scenario.Scenario, active, standby *lab.Node) control.Entry {
+func crash(t *testing.T, s *scenario.Scenario, active, standby *lab.Node) status.Entry {
 	t.Helper()
 	waitCandidate(t, s, standby)
 	began := time.Now()

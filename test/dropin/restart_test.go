@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/scenario"
@@ -64,7 +65,7 @@ func replaceDaemons(t *testing.T, s *scenario.Scenario, active, standby *lab.Nod
 		for _, n := range []*lab.Node{active, standby, active} {
 			old := s.Status(n).DaemonPID
 			must(t, syscall.Kill(old, syscall.SIGKILL))
-			s.WaitStatus(n, "to have a new daemon", func(status control.Status) bool { return status.DaemonPID != old && status.ZooKeeper.Online })
+			s.WaitStatus(n, "to have a new daemon", func(report status.Status) bool { return report.DaemonPID != old && report.ZooKeeper.Online })
 		}
 		s.WaitReady(standby)
 		s.Throughout(lease, stays(active, lab.Active))

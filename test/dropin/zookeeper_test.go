@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
 	"zkfc/internal/history"
 	"zkfc/internal/keystore"
+	"zkfc/internal/status"
 	"zkfc/internal/zookeeper"
 	"zkfc/internal/zookeeper/jaas"
 	"zkfc/lab"
@@ -57,7 +57,7 @@ func (e election) require(t *testing.T, s *scenario.Scenario, active, standby *l
 	handOver(t, s, lab.Ours, active, standby)
 	controller := asSuperuser(t, s.Cluster, standby)
 	for _, hold := range []bool{true, false} {
-		_, err := controller.ChangePolicy(patient(t), control.PolicyChange{Hold: hold})
+		_, err := controller.ChangePolicy(patient(t), status.PolicyChange{Hold: hold})
 		must(t, err)
 	}
 

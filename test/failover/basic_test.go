@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
 )
@@ -30,7 +30,7 @@ func TestFaultsOfTheNameNode(t *testing.T) {
 				t.Errorf("%s on %s gave %d, want %d: %v %s", c.path, c.node, got, c.want, err, body)
 			}
 		}
-		s.WaitStatus(active, "to be guarded", func(status control.Status) bool { return status.Lease.Guarded })
+		s.WaitStatus(active, "to be guarded", func(report status.Status) bool { return report.Lease.Guarded })
 	})
 
 	s.Step("planned", func(t *testing.T, active, standby *lab.Node) {
@@ -69,7 +69,7 @@ func TestFaultsOfTheNameNode(t *testing.T) {
 		standby.KillNameNode()
 		s.Undisturbed(active, func() {
 			s.Must(active.FreezeNameNode())
-			s.WaitStatus(active, "to stay put", func(status control.Status) bool { return status.Reason.Code == failover.CodeNoSuccessor })
+			s.WaitStatus(active, "to stay put", func(report status.Status) bool { return report.Reason.Code == failover.CodeNoSuccessor })
 			s.Must(active.ThawNameNode())
 		})
 		s.Must(standby.StartNameNode())
@@ -98,8 +98,8 @@ func TestFaultsOfTheNameNode(t *testing.T) {
 		epoch := s.Status(active).Epoch
 		s.Undisturbed(active, func() {
 			s.Must(standby.ZKFC(lab.Ours, "", "-formatZK", "-force").Err)
-			s.WaitStatus(active, "to begin a new term", func(status control.Status) bool {
-				return status.Epoch > epoch && status.Reason.Code == failover.CodeServing
+			s.WaitStatus(active, "to begin a new term", func(report status.Status) bool {
+				return report.Epoch > epoch && report.Reason.Code == failover.CodeServing
 			})
 		})
 	})

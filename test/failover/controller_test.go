@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
 )
@@ -19,7 +19,7 @@ func TestTheControllerCausesNoOutage(t *testing.T) {
 	s.Step("a restarted NameNode is found, though its lifeline port opens first", func(_ *testing.T, _, standby *lab.Node) {
 		standby.KillNameNode()
 		s.Must(standby.StartNameNode())
-		s.WaitStatus(standby, "to know the process", func(status control.Status) bool { return status.NameNode.PID == standby.NameNodePid() })
+		s.WaitStatus(standby, "to know the process", func(report status.Status) bool { return report.NameNode.PID == standby.NameNodePid() })
 	})
 
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "crashed": syscall.SIGQUIT} {
@@ -27,8 +27,8 @@ func TestTheControllerCausesNoOutage(t *testing.T) {
 			before := s.Status(active)
 			s.Undisturbed(active, func() {
 				s.Must(syscall.Kill(before.DaemonPID, signal))
-				after := s.WaitStatus(active, "to have a new daemon", func(status control.Status) bool {
-					return status.DaemonPID != before.DaemonPID && status.Serving && status.ZooKeeper.Online
+				after := s.WaitStatus(active, "to have a new daemon", func(report status.Status) bool {
+					return report.DaemonPID != before.DaemonPID && report.Serving && report.ZooKeeper.Online
 				})
 				if after.Epoch != before.Epoch {
 					t.Errorf("the term was not continued: epoch %d became %d", before.Epoch, after.Epoch)
@@ -77,7 +77,7 @@ func TestTheControllerCausesNoOutage(t *testing.T) {
 			s.Must(active.StopController())
 			s.Throughout(5*time.Second, keepsRunning(active))
 			s.Must(active.StartController(lab.Ours))
-			s.WaitStatus(active, "to be guarded again", func(status control.Status) bool { return status.Serving && status.Lease.Guarded })
+			s.WaitStatus(active, "to be guarded again", func(report status.Status) bool { return report.Serving && report.Lease.Guarded })
 		})
 		s.Must(standby.StartController(lab.Ours))
 	})
@@ -95,8 +95,8 @@ func TestTheControllerCausesNoOutage(t *testing.T) {
 		leaveUnguarded(s, active, standby)
 		s.Must(active.LoseHost())
 		s.Must(standby.StartController(lab.Ours))
-		status := s.WaitStatus(standby, "to stay put", func(status control.Status) bool { return status.Blocked.Code == failover.CodeNoProof })
-		requireContains(t, status.Blocked.Sentence, "--assume-fenced "+active.ID)
+		report := s.WaitStatus(standby, "to stay put", func(report status.Status) bool { return report.Blocked.Code == failover.CodeNoProof })
+		requireContains(t, report.Blocked.Sentence, "--assume-fenced "+active.ID)
 		if declined := s.HAAdmin(lab.Ours, "n\n", "failover", "--assume-fenced", active.ID); declined.Err == nil {
 			t.Error("it went ahead after a no")
 		}
@@ -110,6 +110,6 @@ func TestTheControllerCausesNoOutage(t *testing.T) {
 // leaveUnguarded stops both controllers, the active's last, so that it has nobody to hand over to.
 func leaveUnguarded(s *scenario.Scenario, active, standby *lab.Node) {
 	s.Must(standby.StopController())
-	s.WaitStatus(active, "to see its peer gone", func(status control.Status) bool { return !status.Peers[0].Heartbeat })
+	s.WaitStatus(active, "to see its peer gone", func(report status.Status) bool { return !report.Peers[0].Heartbeat })
 	s.Must(active.StopController())
 }

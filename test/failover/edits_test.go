@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
 	"zkfc/sharededits"
@@ -72,8 +72,8 @@ func TestTheSharedEditsGuardPromotion(t *testing.T) {
 		path, open := crash(active, standby)
 		overwrite(path, open.Bytes/2, []byte("damage"))
 		s.Must(standby.StartController(lab.Ours))
-		status := s.WaitUnready(standby, failover.CodeEditsDamaged)
-		requireContains(t, status.Unready.Sentence, open.Name, "offset")
+		account := s.WaitUnready(standby, failover.CodeEditsDamaged)
+		requireContains(t, account.Unready.Sentence, open.Name, "offset")
 		s.Throughout(time.Second, staysStandby(standby))
 		s.Must(s.HAAdmin(lab.Ours, "", "edits", "repair", shared, "--from", active.NameDir, "--writer-stopped").Err)
 		s.WaitTakeover(standby, began)
@@ -130,7 +130,7 @@ func TestTheSharedEditsGuardPromotion(t *testing.T) {
 		s.Must(standby.Run("umount", version).Err)
 		active.KillNameNode()
 		requireContains(t, s.WaitUnready(standby, failover.CodeEditsDropped).Unready.Sentence, "restart")
-		s.WaitStatus(standby, "to report it", func(status control.Status) bool { return status.Edits.Problem.Code == failover.CodeEditsDropped })
+		s.WaitStatus(standby, "to report it", func(account status.Status) bool { return account.Edits.Problem.Code == failover.CodeEditsDropped })
 		s.Throughout(time.Second, staysStandby(standby))
 		standby.KillNameNode()
 		s.Must(standby.StartNameNode())

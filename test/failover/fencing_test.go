@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
 )
@@ -28,11 +28,11 @@ func TestFencingAnUnguardedActive(t *testing.T) {
 		leaveUnguarded(s, active, standby)
 		s.Must(active.Cut(lab.Peers))
 		s.Must(standby.StartController(lab.Ours))
-		status := s.WaitStatus(standby, "to stay put", func(status control.Status) bool { return status.Blocked.Code == failover.CodeNoProof })
-		requireContains(t, status.Blocked.Sentence, "ha.fencing.timeout")
+		report := s.WaitStatus(standby, "to stay put", func(report status.Status) bool { return report.Blocked.Code == failover.CodeNoProof })
+		requireContains(t, report.Blocked.Sentence, "ha.fencing.timeout")
 
 		fenceWith("exit 0")
-		s.WaitStatus(standby, "to see the log grow", func(status control.Status) bool { return status.Blocked.Code == failover.CodeEditsGrowing })
+		s.WaitStatus(standby, "to see the log grow", func(report status.Status) bool { return report.Blocked.Code == failover.CodeEditsGrowing })
 
 		fenceWith(fmt.Sprintf("kill -9 %d", active.NameNodePid()))
 		requireTakeover(t, s.WaitTakeover(standby, began), failover.CauseHostSilent, active, failover.ProofFenced)
@@ -46,7 +46,7 @@ func TestFencingAnUnguardedActive(t *testing.T) {
 		fenceWith("exit 1")
 		began := time.Now()
 		s.Must(active.LoseHost())
-		s.WaitStatus(standby, "to stay put", func(status control.Status) bool { return status.Blocked.Code == failover.CodeNoProof })
+		s.WaitStatus(standby, "to stay put", func(report status.Status) bool { return report.Blocked.Code == failover.CodeNoProof })
 		fenceWith("exit 0")
 		if entry := s.WaitTakeover(standby, began); entry.Proofs[active.ID] != failover.ProofLeaseLapsed {
 			t.Errorf("proofs are %v", entry.Proofs)

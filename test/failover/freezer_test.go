@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/freezer"
 	"zkfc/lab/scenario"
@@ -35,7 +35,7 @@ func TestAFrozenControllerLeavesOneWriter(t *testing.T) {
 
 			s.Step(whom+" in "+hierarchy.String()+", with no standby", func(t *testing.T, active, standby *lab.Node) {
 				s.Must(standby.StopController())
-				s.WaitStatus(active, "to see its peer gone", func(status control.Status) bool { return !status.Peers[0].Heartbeat })
+				s.WaitStatus(active, "to see its peer gone", func(report status.Status) bool { return !report.Peers[0].Heartbeat })
 				waitForRenewal(s, active)
 				s.Undisturbed(active, func() {
 					s.Must(active.PauseController(hierarchy, withNameNode))
@@ -56,9 +56,9 @@ func TestAFrozenControllerLeavesOneWriter(t *testing.T) {
 func waitForRenewal(s *scenario.Scenario, n *lab.Node) {
 	for range 2 {
 		left := lease
-		s.WaitStatus(n, "to renew its lease", func(status control.Status) bool {
-			grew := status.Lease.Left > left
-			left = status.Lease.Left
+		s.WaitStatus(n, "to renew its lease", func(report status.Status) bool {
+			grew := report.Lease.Left > left
+			left = report.Lease.Left
 			return grew
 		})
 	}

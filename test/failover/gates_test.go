@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
 )
@@ -30,8 +30,8 @@ func TestGates(t *testing.T) {
 				breakIt(active)
 				breakIt(standby)
 				s.WaitUnready(standby, code)
-				s.WaitStatus(active, "to notice", func(status control.Status) bool {
-					return status.Gates[0].Verdict == "fail" || status.Gates[1].Verdict == "fail"
+				s.WaitStatus(active, "to notice", func(report status.Status) bool {
+					return report.Gates[0].Verdict == "fail" || report.Gates[1].Verdict == "fail"
 				})
 			})
 			began := time.Now()
@@ -50,7 +50,7 @@ func TestGates(t *testing.T) {
 
 	s.Step("silent DNS and NTP servers block nothing", func(t *testing.T, active, standby *lab.Node) {
 		s.Must(standby.Cut(lab.Services))
-		s.WaitStatus(standby, "to warn", func(status control.Status) bool { return len(status.Gates[0].Warnings) > 0 })
+		s.WaitStatus(standby, "to warn", func(report status.Status) bool { return len(report.Gates[0].Warnings) > 0 })
 		began := time.Now()
 		s.Must(s.HAAdmin(lab.Ours, "", "-failover", active.ID, standby.ID).Err)
 		s.WaitTakeover(standby, began)

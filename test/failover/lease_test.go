@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/ensemble"
 	"zkfc/lab/scenario"
@@ -77,7 +77,7 @@ func lostHostsAndPartitions(s *scenario.Scenario) {
 		s.Must(standby.StopController())
 		s.Undisturbed(active, func() {
 			s.Must(active.Cut(allButClients))
-			s.WaitStatus(active, "to suspend its NameNode", func(status control.Status) bool { return status.Lease.Suspended })
+			s.WaitStatus(active, "to suspend its NameNode", func(report status.Status) bool { return report.Lease.Suspended })
 			s.Must(active.Heal())
 		})
 		s.Must(standby.StartController(lab.Ours))
@@ -112,7 +112,7 @@ func TestOutagesThatAllNodesShare(t *testing.T) {
 		ZooKeeper: ensemble.Options{Size: 3, Tick: 200 * time.Millisecond}}) // Sessions of 4 s at most.
 	online := func(nodes ...*lab.Node) {
 		for _, n := range nodes {
-			s.WaitStatus(n, "to be back in ZooKeeper", func(status control.Status) bool { return status.ZooKeeper.Online && status.Holder != "" })
+			s.WaitStatus(n, "to be back in ZooKeeper", func(report status.Status) bool { return report.ZooKeeper.Online && report.Holder != "" })
 		}
 	}
 
@@ -144,7 +144,7 @@ func TestOutagesThatAllNodesShare(t *testing.T) {
 		s.Undisturbed(active, func() {
 			s.Must(s.ZooKeeper.Wipe())
 			s.Must(s.ZooKeeper.Start())
-			s.WaitStatus(active, "to begin a new term", func(status control.Status) bool { return status.Epoch > epoch && status.Holder == active.ID })
+			s.WaitStatus(active, "to begin a new term", func(report status.Status) bool { return report.Epoch > epoch && report.Holder == active.ID })
 			online(standby)
 			s.Throughout(lease, staysStandby(standby))
 		})
@@ -154,7 +154,7 @@ func TestOutagesThatAllNodesShare(t *testing.T) {
 		s.Undisturbed(active, func() {
 			s.Must(active.Cut(lab.SharedEdits))
 			s.Must(standby.Cut(lab.SharedEdits))
-			s.WaitStatus(active, "to stay put", func(status control.Status) bool { return status.Reason.Code == failover.CodeNoSuccessor })
+			s.WaitStatus(active, "to stay put", func(report status.Status) bool { return report.Reason.Code == failover.CodeNoSuccessor })
 			s.Throughout(lease, keepsRunning(active))
 			s.Must(standby.Heal()) // The standby's mount is back first, which must not tempt anyone.
 			s.WaitReady(standby)

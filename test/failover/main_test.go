@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/scenario"
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 
 func shortLease() lab.Conf { return lab.Conf{"ha.lease.duration": lease.String()} }
 
-func requireTakeover(t *testing.T, entry control.Entry, cause failover.Cause, from *lab.Node, proofs ...failover.Proof) {
+func requireTakeover(t *testing.T, entry status.Entry, cause failover.Cause, from *lab.Node, proofs ...failover.Proof) {
 	t.Helper()
 	if entry.Cause != cause || entry.From != from.ID {
 		t.Errorf("took over from %q for %s; want from %s for %s", entry.From, entry.Cause, from.ID, cause)

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
 	"zkfc/lab/sysfault"
@@ -49,7 +49,7 @@ func TestADaemonIsReplacedOnASickHost(t *testing.T) {
 			s.Throughout(5*time.Second, keepsRunning(active))
 			active.SetCallPolicy(nil)
 			s.Must(active.Heal())
-			after := s.WaitStatus(active, "to find the process", func(status control.Status) bool { return status.NameNode.PID != 0 })
+			after := s.WaitStatus(active, "to find the process", func(report status.Status) bool { return report.NameNode.PID != 0 })
 			if after.Epoch != before.Epoch || !after.Lease.Guarded || !after.Lease.Guardable {
 				t.Errorf("epoch %d became %d, with %+v", before.Epoch, after.Epoch, after.Lease)
 			}

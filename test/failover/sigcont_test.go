@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
 )
@@ -107,8 +107,8 @@ func failToStart(t *testing.T, n *lab.Node) string {
 // rejoin heals a replaced node, and restarts its NameNode unless that has become a standby.
 func rejoin(s *scenario.Scenario, n *lab.Node) {
 	s.Must(n.Heal())
-	s.WaitStatus(n, "to end its old term", func(status control.Status) bool {
-		return status.NameNode.Role == failover.Standby || status.NameNode.Role == failover.Gone && !n.NameNodeRunning()
+	s.WaitStatus(n, "to end its old term", func(report status.Status) bool {
+		return report.NameNode.Role == failover.Standby || report.NameNode.Role == failover.Gone && !n.NameNodeRunning()
 	})
 	s.Must(n.StartNameNode())
 }

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -116,18 +116,18 @@ func (s *site) run(n *lab.Node, line string, wantCode int) string {
 }
 
 // waitReady waits until the controller in n's pid file could take over or hand over.
-func (s *site) waitReady(n *lab.Node) (status control.Status) {
+func (s *site) waitReady(n *lab.Node) (report status.Status) {
 	s.Helper()
 	must(s.T, proc.WaitFor(n.Name+" to be ready", proc.Patience, func() error {
-		if err := n.Status(&status); err != nil {
+		if err := n.Status(&report); err != nil {
 			return err
 		}
-		if status.GuardPID == s.pid(n) && (status.Ready || status.Serving && status.Peers[0].Ready) {
+		if report.GuardPID == s.pid(n) && (report.Ready || report.Serving && report.Peers[0].Ready) {
 			return nil
 		}
-		return fmt.Errorf("the pid file has %d, and the status is %+v", s.pid(n), status)
+		return fmt.Errorf("the pid file has %d, and the status is %+v", s.pid(n), report)
 	}))
-	return status
+	return report
 }
 
 func TestApachesScripts(t *testing.T) {

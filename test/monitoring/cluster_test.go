@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
 	"zkfc/internal/hadoop/namenode"
+	"zkfc/internal/status"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab"
 	"zkfc/lab/proc"
@@ -227,9 +227,9 @@ func (n *night) page(t *testing.T, active, standby *lab.Node) {
 
 func (n *night) restarts(t *testing.T, _, standby *lab.Node) {
 	for range 3 {
-		var status control.Status
-		check(t, standby.Status(&status))
-		check(t, syscall.Kill(status.DaemonPID, syscall.SIGQUIT))
+		var report status.Status
+		check(t, standby.Status(&report))
+		check(t, syscall.Kill(report.DaemonPID, syscall.SIGQUIT))
 		// Prometheus must see each daemon to count it.
 		n.monitor.waitFor(t, fmt.Sprintf(`timestamp(zkfc_ready{namenode=%q}) > %d`, standby.ID, time.Now().Unix()+1))
 	}

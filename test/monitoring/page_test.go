@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/internal/web"
 	"zkfc/lab/proc"
 )
@@ -64,12 +64,12 @@ func requireOnPage(t *testing.T, url string, texts ...string) (dom string) {
 // scripted is a controller whose status may depend on how often it has been asked.
 type scripted struct {
 	asked   atomic.Int32
-	status  func(asked int32) control.Status
-	history []control.Entry
+	status  func(asked int32) status.Status
+	history []status.Entry
 }
 
-func (s *scripted) Status() control.Status   { return s.status(s.asked.Add(1)) }
-func (s *scripted) History() []control.Entry { return s.history }
+func (s *scripted) Status() status.Status   { return s.status(s.asked.Add(1)) }
+func (s *scripted) History() []status.Entry { return s.history }
 
 func serve(t *testing.T, source web.Source) (url string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -85,29 +85,29 @@ func TestPageKeepsTextAsTextAndRefreshes(t *testing.T) {
 		return field + markup
 	}
 	reason := func(field string) failover.Reason { return failover.Reason{Code: "code", Sentence: text(field)} }
-	status := control.Status{
+	report := status.Status{
 		Nameservice: text("nameservice"), Node: text("node"), Host: text("host"), SteppedAt: time.Now().Add(time.Hour),
 		Reason: reason("reason"), Unready: reason("unready"), Blocked: reason("blocked"),
-		NameNode:  control.NameNode{Problem: text("namenode")},
-		ZooKeeper: control.ZooKeeper{Problem: text("zookeeper")},
-		Edits:     control.Edits{Problem: reason("edits")},
-		Gates:     []control.Gate{{Name: text("gate"), Detail: text("detail"), Warnings: []string{text("warning")}}},
-		Policy:    control.Policy{Drained: map[string]control.Hold{text("drained"): {By: text("by"), Reason: text("why")}}},
-		Peers:     []control.Peer{{Node: text("peer"), URL: "javascript:alert(3)"}},
+		NameNode:  status.NameNode{Problem: text("namenode")},
+		ZooKeeper: status.ZooKeeper{Problem: text("zookeeper")},
+		Edits:     status.Edits{Problem: reason("edits")},
+		Gates:     []status.Gate{{Name: text("gate"), Detail: text("detail"), Warnings: []string{text("warning")}}},
+		Policy:    status.Policy{Drained: map[string]status.Hold{text("drained"): {By: text("by"), Reason: text("why")}}},
+		Peers:     []status.Peer{{Node: text("peer"), URL: "javascript:alert(3)"}},
 	}
 	source := &scripted{
-		status: func(asked int32) control.Status {
-			s := status
+		status: func(asked int32) status.Status {
+			s := report
 			s.Version = fmt.Sprint("refreshed-", asked > 2) // Each refresh asks twice.
 			return s
 		},
-		history: []control.Entry{{Result: failover.Blocked, From: text("from"), By: text("asker"), Reason: reason("entry")}},
+		history: []status.Entry{{Result: failover.Blocked, From: text("from"), By: text("asker"), Reason: reason("entry")}},
 	}
 	requireOnPage(t, serve(t, source), append(texts, "refreshed-true")...)
 }
 
 func TestPageDoubtsAStuckController(t *testing.T) {
-	source := &scripted{status: func(int32) control.Status { return control.Status{SteppedAt: time.Now().Add(-time.Hour)} }}
+	source := &scripted{status: func(int32) status.Status { return status.Status{SteppedAt: time.Now().Add(-time.Hour)} }}
 	if dom := requireOnPage(t, serve(t, source), "The controller is stuck", "Nothing has happened yet."); !strings.Contains(dom, `class="stale"`) {
 		t.Error("the old facts are not greyed out")
 	}

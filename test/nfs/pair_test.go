@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
 	"zkfc/internal/hadoop/namenode"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/nfs"
 	"zkfc/lab/proc"
@@ -67,7 +67,7 @@ func startPair(t *testing.T, version nfs.Version) *pair {
 	return p
 }
 
-func status(n *nfs.Node) (s control.Status, err error) {
+func statusOf(n *nfs.Node) (s status.Status, err error) {
 	err = n.Remote.Status(&s)
 	return s, err
 }
@@ -77,11 +77,11 @@ func status(n *nfs.Node) (s control.Status, err error) {
 func (p *pair) settle(t *testing.T) {
 	t.Helper()
 	must(t, proc.WaitFor("a guarded active and a ready standby", proc.Patience, func() error {
-		active, err := status(p.active)
+		active, err := statusOf(p.active)
 		if err != nil {
 			return err
 		}
-		standby, err := status(p.active.Peer())
+		standby, err := statusOf(p.active.Peer())
 		switch {
 		case err != nil:
 			return err
@@ -104,9 +104,9 @@ func (p *pair) takeover(t *testing.T, fault func(*nfs.Node), proofs ...failover.
 	p.active = old.Peer()
 	first, err := p.writer.WaitAck(p.active.Remote, began)
 	must(t, err)
-	var entry *control.Entry
+	var entry *status.Entry
 	must(t, proc.WaitFor("the report of the takeover", proc.Patience, func() error {
-		s, err := status(p.active)
+		s, err := statusOf(p.active)
 		if entry = s.LastTakeover; err == nil && (entry == nil || entry.Epoch != s.Epoch) {
 			return errors.New(s.Reason.Sentence)
 		}

@@ -46,7 +46,7 @@ func mountHungForAll(t *testing.T, p *pair) {
 	// A mount that hangs for the active alone is given up after three leases.
 	const hang = 5 * lease
 	kept, began := p.keepsNameNodes(t), time.Now()
-	before, err := status(p.active)
+	before, err := statusOf(p.active)
 	must(t, err)
 	must(t, p.Server.Freeze())
 	frozen := time.Now()
@@ -57,7 +57,7 @@ func mountHungForAll(t *testing.T, p *pair) {
 	must(t, p.Server.Thaw())
 	p.settle(t)
 	kept()
-	after, err := status(p.active)
+	after, err := statusOf(p.active)
 	must(t, err)
 	if acks := p.writer.Acks().Since(began).From(p.active.Peer().Remote); len(acks) > 0 || after.Epoch != before.Epoch {
 		t.Fatalf("the standby acknowledged %d writes, and the epoch went from %d to %d", len(acks), before.Epoch, after.Epoch)

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/proc"
@@ -95,17 +95,17 @@ func TestFailoversHaveNoRace(t *testing.T) {
 	s.Step("ZooKeeper restarts", func(*testing.T, *lab.Node, *lab.Node) {
 		s.ZooKeeper.Stop()
 		for _, n := range s.Nodes {
-			s.WaitStatus(n, "to lose ZooKeeper", func(status control.Status) bool { return !status.ZooKeeper.Online })
+			s.WaitStatus(n, "to lose ZooKeeper", func(report status.Status) bool { return !report.ZooKeeper.Online })
 		}
 		s.Must(s.ZooKeeper.Start())
 		for _, n := range s.Nodes {
-			s.WaitStatus(n, "to regain ZooKeeper", func(status control.Status) bool { return status.ZooKeeper.Online })
+			s.WaitStatus(n, "to regain ZooKeeper", func(report status.Status) bool { return report.ZooKeeper.Online })
 		}
 	})
 	s.Step("the daemon is killed", func(_ *testing.T, active, _ *lab.Node) {
 		old := s.Status(active).DaemonPID
 		s.Must(syscall.Kill(old, syscall.SIGKILL))
-		s.WaitStatus(active, "to have a new daemon", func(status control.Status) bool { return status.DaemonPID != old })
+		s.WaitStatus(active, "to have a new daemon", func(report status.Status) bool { return report.DaemonPID != old })
 	})
 	s.Step("the guard is killed", func(_ *testing.T, active, standby *lab.Node) {
 		began := time.Now()

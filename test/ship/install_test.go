@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -134,11 +134,11 @@ func pair(t *testing.T, c *lab.Cluster) (active, standby *lab.Node) {
 	must(t, err)
 	must(t, proc.WaitFor("a ready standby", proc.Patience, active.Peer().Ready))
 	must(t, proc.WaitFor("the active to hear of it", proc.Patience, func() error {
-		var status control.Status
-		if err := active.Status(&status); err != nil || status.Serving && status.Peers[0].Ready {
+		var report status.Status
+		if err := active.Status(&report); err != nil || report.Serving && report.Peers[0].Ready {
 			return err
 		}
-		return fmt.Errorf("%s sees %+v", active, status.Peers)
+		return fmt.Errorf("%s sees %+v", active, report.Peers)
 	}))
 	return active, active.Peer()
 }

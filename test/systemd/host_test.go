@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/proc"
@@ -188,16 +188,16 @@ func (h host) waitState(t *testing.T, want string) {
 func settle(t *testing.T, hosts []host) (active, standby host) {
 	t.Helper()
 	must(t, proc.WaitFor("a guarded active and a ready standby", proc.Patience, func() error {
-		var statuses [2]control.Status
+		var statuses [2]status.Status
 		for i, h := range hosts {
 			if err := h.node.Status(&statuses[i]); err != nil {
 				return err
 			}
 		}
-		for i, status := range statuses {
+		for i, report := range statuses {
 			active, standby = hosts[i], hosts[1-i]
-			guarded := status.Serving && status.Lease.Guarded
-			if guarded && status.Peers[0].Ready && statuses[1-i].Ready {
+			guarded := report.Serving && report.Lease.Guarded
+			if guarded && report.Peers[0].Ready && statuses[1-i].Ready {
 				return nil
 			}
 		}

@@ -11,10 +11,11 @@ import (
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/settings"
+	"zkfc/internal/wait"
 )
 
 // call runs one request against a NameNode's service port.
-func (in *invocation) call(ctx context.Context, node *settings.Node, limit ipc.Timeout, request func(context.Context, ha.Service) error) error {
+func (in *invocation) call(ctx context.Context, node *settings.Node, limit wait.Timeout, request func(context.Context, ha.Service) error) error {
 	client := in.connector.Service(node, ha.ServiceProtocol)
 	defer client.Close()
 	ctx, cancel := limit.Context(ctx)
@@ -24,7 +25,7 @@ func (in *invocation) call(ctx context.Context, node *settings.Node, limit ipc.T
 
 func (in *invocation) timeouts() settings.Timeouts { return in.nameservice.Cluster.Timeouts }
 
-func (in *invocation) status(ctx context.Context, node *settings.Node, limit ipc.Timeout) (status ha.Status, err error) {
+func (in *invocation) status(ctx context.Context, node *settings.Node, limit wait.Timeout) (status ha.Status, err error) {
 	err = in.call(ctx, node, limit, func(ctx context.Context, s ha.Service) (err error) {
 		status, err = s.GetServiceStatus(ctx)
 		return err
@@ -32,7 +33,7 @@ func (in *invocation) status(ctx context.Context, node *settings.Node, limit ipc
 	return status, err
 }
 
-func (in *invocation) monitorHealth(ctx context.Context, node *settings.Node, limit ipc.Timeout) error {
+func (in *invocation) monitorHealth(ctx context.Context, node *settings.Node, limit wait.Timeout) error {
 	return in.call(ctx, node, limit, func(ctx context.Context, s ha.Service) error { return s.MonitorHealth(ctx) })
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"zkfc/internal/hadoop/ha"
-	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/settings"
+	"zkfc/internal/wait"
 )
 
 const forceManualWarning = `--forcemanual goes behind the failover controllers' backs. It can leave two
@@ -16,9 +16,9 @@ To manage the roles by hand, turn automatic failover off instead.
 Are you sure you want to continue?`
 
 // noLimit is for transitions by hand: giving up on one would not stop it.
-var noLimit ipc.Timeout
+var noLimit wait.Timeout
 
-func (in *invocation) transition(ctx context.Context, node *settings.Node, limit ipc.Timeout, to func(ha.Service, context.Context, ha.Source) error) error {
+func (in *invocation) transition(ctx context.Context, node *settings.Node, limit wait.Timeout, to func(ha.Service, context.Context, ha.Source) error) error {
 	source := ha.ByUser
 	if in.has(forceManual) {
 		source = ha.ByUserForced

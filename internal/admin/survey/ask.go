@@ -12,7 +12,9 @@ import (
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/rehearse"
 	"zkfc/internal/settings"
+	"zkfc/internal/wait"
 )
 
 // Depth says how much is asked.
@@ -27,12 +29,9 @@ const (
 	Rehearsed
 )
 
-// RehearsalTime is what a controller that has answered gets for its rehearsal, on top of the limit.
-const RehearsalTime = time.Second
-
 // Take surveys the nameservices, and returns within limit with what it has.
-func Take(ctx context.Context, connector *connect.Connector, limit ipc.Timeout, depth Depth, nameservices ...*settings.Nameservice) []*Nameservice {
-	rehearsing, cancel := ipc.Timeout{Key: limit.Key, Duration: limit.Duration + RehearsalTime}.Context(ctx)
+func Take(ctx context.Context, connector *connect.Connector, limit wait.Timeout, depth Depth, nameservices ...*settings.Nameservice) []*Nameservice {
+	rehearsing, cancel := wait.Timeout{Key: limit.Key, Duration: limit.Duration + rehearse.Budget}.Context(ctx)
 	defer cancel()
 	ctx, cancel = limit.Context(ctx)
 	defer cancel()
@@ -142,7 +141,7 @@ func classify(err error, address settings.Address) (Controller, string) {
 
 // describe ends a sentence about a server that could not be asked.
 func describe(err error, address settings.Address) string {
-	if timeout, ok := errors.AsType[*ipc.TimeoutError](err); ok {
+	if timeout, ok := errors.AsType[*wait.TimeoutError](err); ok {
 		return fmt.Sprintf("does not answer at %s within %s (%s)", address, timeout.Limit.Duration, timeout.Limit.Key)
 	}
 	if ipc.IsRefused(err) {

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"zkfc/internal/admin/terminal"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
+	"zkfc/internal/terminal"
 )
 
 // DescribeHold continues "paused" or "drained".
-func DescribeHold(hold control.Hold) string {
+func DescribeHold(hold status.Hold) string {
 	text := fmt.Sprintf("by %s since %s", hold.By, terminal.Time(hold.Since))
 	if !hold.Until.IsZero() {
 		text += ", for another " + terminal.Duration(max(time.Until(hold.Until), 0))

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"zkfc/failover"
-	"zkfc/internal/control"
 	"zkfc/internal/settings"
+	"zkfc/internal/status"
 )
 
 // Controller is what was found on a node's controller port.
@@ -56,10 +56,10 @@ type Node struct {
 
 	Takeover *Prospect `json:"takeover,omitempty"` // Nil for an active.
 
-	Controller        Controller         `json:"controller"`
-	ControllerProblem string             `json:"controller_problem,omitempty"`
-	Status            *control.Status    `json:"status,omitempty"` // From our controller.
-	Rehearsal         *control.Rehearsal `json:"-"`
+	Controller        Controller        `json:"controller"`
+	ControllerProblem string            `json:"controller_problem,omitempty"`
+	Status            *status.Status    `json:"status,omitempty"` // From our controller.
+	Rehearsal         *status.Rehearsal `json:"-"`
 }
 
 // InSafeMode reports that the NameNode is known to be in safe mode.
@@ -79,7 +79,7 @@ type Nameservice struct {
 	Settings  *settings.Nameservice `json:"-"`
 	Automatic bool                  `json:"automatic_failover"`
 	Actives   []string              `json:"active"`
-	Policy    control.Policy        `json:"policy"`
+	Policy    status.Policy         `json:"policy"`
 	Nodes     []*Node               `json:"nodes"`
 }
 

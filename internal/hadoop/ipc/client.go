@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/wait"
 )
 
 // Client defaults, as Hadoop's.
@@ -40,7 +41,7 @@ type ClientOptions struct {
 	// AllowSimpleFallback accepts a server that has Kerberos off.
 	AllowSimpleFallback bool
 	// ConnectTimeout covers name resolution, TCP and authentication together.
-	ConnectTimeout Timeout
+	ConnectTimeout wait.Timeout
 	PingInterval   time.Duration
 	Dial           DialFunc
 }
@@ -60,8 +61,8 @@ type Client struct {
 
 // NewClient does no I/O: the first Call or Connect dials.
 func NewClient(address, protocol string, options ClientOptions) *Client {
-	if options.ConnectTimeout == (Timeout{}) {
-		options.ConnectTimeout = Timeout{"ipc.client.connect.timeout", DefaultConnectTimeout}
+	if options.ConnectTimeout == (wait.Timeout{}) {
+		options.ConnectTimeout = wait.Timeout{Key: "ipc.client.connect.timeout", Duration: DefaultConnectTimeout}
 	}
 	if options.PingInterval <= 0 {
 		options.PingInterval = DefaultPingInterval

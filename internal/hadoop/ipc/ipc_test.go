@@ -14,6 +14,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"zkfc/internal/wait"
 )
 
 // rig joins a server and its clients with pipes, so that time can be faked.
@@ -84,7 +86,7 @@ func wantOK(t *testing.T, err error) {
 }
 
 func within(t *testing.T, d time.Duration) context.Context {
-	ctx, cancel := Timeout{"some.key", d}.Context(t.Context())
+	ctx, cancel := wait.Timeout{Key: "some.key", Duration: d}.Context(t.Context())
 	t.Cleanup(cancel)
 	return ctx
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/wait"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/kdc"
 	"zkfc/lab/proc"
@@ -84,7 +85,7 @@ func TestPrefetchedTicketsOutlastTheKDC(t *testing.T) {
 	check(t, r.Freeze())
 	go func() { _ = ready.Check(t.Context()) }() // A renewal that hangs.
 	check(t, r.call(t.Context(), ready))
-	ctx, cancel := ipc.Timeout{Key: "some.key", Duration: 100 * time.Millisecond}.Context(t.Context())
+	ctx, cancel := wait.Timeout{Key: "some.key", Duration: 100 * time.Millisecond}.Context(t.Context())
 	defer cancel()
 	if err := r.call(ctx, unready); !ipc.IsConnectTimeout(err) || !strings.Contains(err.Error(), "some.key") {
 		t.Errorf("without a ticket got %v", err)

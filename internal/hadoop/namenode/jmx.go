@@ -31,7 +31,7 @@ type JMXOptions struct {
 }
 
 // JMX reads single attributes, over a connection and a login cookie that it
-// keeps between requests. Bound each request with ipc.Timeout.Context.
+// keeps between requests. Bound each request with wait.Timeout.Context.
 type JMX struct {
 	baseURL string
 	options JMXOptions

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/wait"
 )
 
 func TestJMXKeepsItsTLSConnection(t *testing.T) {
@@ -59,7 +59,7 @@ func TestJMXNeverTakesABadReplyForGoodNews(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			server := httptest.NewServer(handler)
 			defer server.Close()
-			limit := ipc.Timeout{Key: "some.key"}
+			limit := wait.Timeout{Key: "some.key"}
 			if want == limit.Key {
 				limit.Duration = 20 * time.Millisecond
 			}

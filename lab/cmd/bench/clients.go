@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"zkfc/internal/doctor"
+	"zkfc/internal/rehearse"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/stockclient"
@@ -71,7 +71,7 @@ func advice(settings string) lab.Conf {
 		lease, _ = time.ParseDuration(lab.OursTuned["ha.lease.duration"])
 	}
 	conf := lab.Conf{}
-	for _, property := range doctor.ClientSettings(lease) {
+	for _, property := range rehearse.ClientSettings(lease) {
 		conf[property.Name] = property.Value
 	}
 	return conf

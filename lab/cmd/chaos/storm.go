@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -116,11 +116,11 @@ func (s *storm) activeKnowsOfAStandby() error {
 	if s.active.Controller() != lab.Ours {
 		return nil
 	}
-	var status control.Status
-	if err := s.active.Status(&status); err != nil {
+	var report status.Status
+	if err := s.active.Status(&report); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(status.Peers, func(peer control.Peer) bool { return peer.Ready }) {
+	if !slices.ContainsFunc(report.Peers, func(peer status.Peer) bool { return peer.Ready }) {
 		return fmt.Errorf("%s knows of no ready standby", s.active)
 	}
 	return nil

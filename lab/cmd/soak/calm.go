@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -51,7 +51,7 @@ func disturb(c *lab.Cluster, active *lab.Node, gc collector) error {
 		return err
 	}
 	defer w.Stop()
-	var before control.Status
+	var before status.Status
 	if err := proc.WaitFor("the standby", proc.Patience, active.Peer().Ready); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func disturb(c *lab.Cluster, active *lab.Node, gc collector) error {
 			}
 			time.Sleep(calmRest)
 		}
-		var now control.Status
+		var now status.Status
 		if err := active.Status(&now); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"zkfc/internal/control"
+	"zkfc/internal/status"
 	"zkfc/lab"
 	"zkfc/lab/proc"
 	"zkfc/lab/writer"
@@ -111,7 +111,7 @@ func printStartTime(n *lab.Node) error {
 		}
 		began, started := time.Now(), make(chan error, 1)
 		go func() { started <- n.StartController(lab.Ours) }()
-		for status := (control.Status{}); n.Status(&status) != nil || !status.Ready; time.Sleep(2 * time.Millisecond) {
+		for report := (status.Status{}); n.Status(&report) != nil || !report.Ready; time.Sleep(2 * time.Millisecond) {
 			if time.Since(began) > proc.Patience {
 				return fmt.Errorf("%s never became ready", n)
 			}

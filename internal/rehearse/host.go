@@ -1,4 +1,4 @@
-package doctor
+package rehearse
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"zkfc/internal/fence"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/settings"
+	"zkfc/internal/status"
 	"zkfc/internal/zookeeper"
 	"zkfc/sharededits"
 )
@@ -22,7 +23,7 @@ type Controller struct {
 	Connector *connect.Connector
 	ZooKeeper zookeeper.Config // Its Dial is used for JournalNodes too.
 
-	Status      func() control.Status
+	Status      func() status.Status
 	Session     func() *zookeeper.Session // Nil while there is none.
 	View        func() failover.View
 	Unguardable func() error                 // Why the NameNode cannot be signalled.
@@ -38,10 +39,10 @@ type Host struct {
 // NewHost does no I/O.
 func NewHost(c Controller) *Host {
 	h := &Host{Controller: c}
-	add := func(check, subject string, slow bool, run func(context.Context) findings) {
+	add := func(check, subject string, slow bool, run func(context.Context) Findings) {
 		h.probes = append(h.probes, &probe{check: check, subject: subject, slow: slow, run: run})
 	}
-	add(CheckZooKeeper, "a ZooKeeper server", true, func(ctx context.Context) findings {
+	add(CheckZooKeeper, "a ZooKeeper server", true, func(ctx context.Context) Findings {
 		return h.checkQuorum(ctx, CheckZooKeeper, "ZooKeeper server", c.Local.ZooKeeper.Servers)
 	})
 	add(CheckACL, "ZooKeeper", false, h.checkACLs)
@@ -52,7 +53,7 @@ func NewHost(c Controller) *Host {
 		for _, node := range journal.Nodes {
 			addresses = append(addresses, node.String())
 		}
-		add(CheckJournal, "a JournalNode", true, func(ctx context.Context) findings {
+		add(CheckJournal, "a JournalNode", true, func(ctx context.Context) Findings {
 			return h.checkQuorum(ctx, CheckJournal, "JournalNode", addresses)
 		})
 	}
@@ -60,28 +61,28 @@ func NewHost(c Controller) *Host {
 		add(CheckKerberos, "the KDC", true, h.checkKerberos)
 	}
 	for _, peer := range c.Local.Peers {
-		add(CheckPeers, "the NameNode or the controller of "+peer.ID, false, func(ctx context.Context) findings { return h.checkPeer(ctx, peer) })
-		add(CheckFencing, "the rehearsal of fencing "+peer.ID, true, func(ctx context.Context) findings { return h.checkFencing(ctx, peer) })
+		add(CheckPeers, "the NameNode or the controller of "+peer.ID, false, func(ctx context.Context) Findings { return h.checkPeer(ctx, peer) })
+		add(CheckFencing, "the rehearsal of fencing "+peer.ID, true, func(ctx context.Context) Findings { return h.checkFencing(ctx, peer) })
 	}
 	return h
 }
 
 // Rehearse changes nothing, and returns within the Budget.
-func (h *Host) Rehearse(ctx context.Context) control.Rehearsal {
+func (h *Host) Rehearse(ctx context.Context) status.Rehearsal {
 	f := runProbes(ctx, Budget, h.probes)
-	status := h.Status()
-	f.checkSession(h.Local, status.ZooKeeper)
+	report := h.Status()
+	f.checkSession(h.Local, report.ZooKeeper)
 	f.checkBreadcrumb(h.View())
-	f.checkGates(status.Gates)
-	f.checkNameNode(status)
-	f.checkGuard(status, h.Unguardable())
-	f.checkEdits(status.Edits)
+	f.checkGates(report.Gates)
+	f.checkNameNode(report)
+	f.checkGuard(report, h.Unguardable())
+	f.checkEdits(report.Edits)
 	f.checkTuning(h.Local)
-	return control.Rehearsal{Findings: f.on(h.Local.Self.ID), Settings: h.Local.Self.Shared()}
+	return status.Rehearsal{Findings: f.On(h.Local.Self.ID), Settings: h.Local.Self.Shared()}
 }
 
 // checkQuorum connects to each server of a group that needs a majority.
-func (h *Host) checkQuorum(ctx context.Context, check, kind string, addresses []string) (f findings) {
+func (h *Host) checkQuorum(ctx context.Context, check, kind string, addresses []string) (f Findings) {
 	failures := make([]error, len(addresses))
 	var all sync.WaitGroup
 	for i, address := range addresses {
@@ -96,12 +97,12 @@ func (h *Host) checkQuorum(ctx context.Context, check, kind string, addresses []
 	const remedy = "Start it, or mend its name or the network to it."
 	for i, err := range failures {
 		if err != nil {
-			f.add(Warning, check, fmt.Sprintf("%s %s cannot be reached: %v", kind, addresses[i], err), remedy)
+			f.Add(Warning, check, fmt.Sprintf("%s %s cannot be reached: %v", kind, addresses[i], err), remedy)
 		}
 	}
 	switch {
 	case len(f) == 0:
-		f.ok(check, "every %s accepts connections", kind)
+		f.OK(check, "every %s accepts connections", kind)
 	case 2*len(f) >= len(addresses):
 		for i := range f {
 			f[i].Severity, f[i].Remedy = Critical, "No majority is left. "+remedy
@@ -110,30 +111,30 @@ func (h *Host) checkQuorum(ctx context.Context, check, kind string, addresses []
 	return f
 }
 
-func (h *Host) checkKerberos(ctx context.Context) (f findings) {
+func (h *Host) checkKerberos(ctx context.Context) (f Findings) {
 	login := h.Connector.Login()
 	if err := login.Check(ctx); err != nil {
-		f.add(Critical, CheckKerberos, fmt.Sprintf("%s cannot log in afresh: %v", login.Principal(), err),
+		f.Add(Critical, CheckKerberos, fmt.Sprintf("%s cannot log in afresh: %v", login.Principal(), err),
 			"Failover works only until the present tickets run out. Check the KDC, and compare `klist -kt "+h.Local.Keytab+"` with the KDC's key version.")
 	} else {
-		f.ok(CheckKerberos, "%s logs in with its keytab", login.Principal())
+		f.OK(CheckKerberos, "%s logs in with its keytab", login.Principal())
 	}
 	return f
 }
 
 // checkPeer makes, on new connections, calls that need the same rights as a handover's.
-func (h *Host) checkPeer(ctx context.Context, peer *settings.Node) (f findings) {
+func (h *Host) checkPeer(ctx context.Context, peer *settings.Node) (f Findings) {
 	note := func(what string, err error) {
 		switch {
 		case err == nil:
-			f.ok(CheckPeers, "the %s of %s answers this controller", what, peer.ID)
+			f.OK(CheckPeers, "the %s of %s answers this controller", what, peer.ID)
 		case ipc.IsRemote(err, ipc.ClassAccessControl) || ipc.IsRemote(err, ipc.ClassAuthorization):
-			f.add(Critical, CheckPeers, fmt.Sprintf("the %s of %s refuses this controller: %v", what, peer.ID, err),
+			f.Add(Critical, CheckPeers, fmt.Sprintf("the %s of %s refuses this controller: %v", what, peer.ID, err),
 				"Run the controllers as the NameNodes' user, and admit it in hadoop-policy.xml.")
 		case ipc.IsRefused(err):
-			f.add(Warning, CheckPeers, fmt.Sprintf("the %s of %s refuses connections from here", what, peer.ID), "Start it; if it is running, open its port to this host.")
+			f.Add(Warning, CheckPeers, fmt.Sprintf("the %s of %s refuses connections from here", what, peer.ID), "Start it; if it is running, open its port to this host.")
 		default:
-			f.add(Warning, CheckPeers, fmt.Sprintf("the %s of %s cannot be reached from here: %v", what, peer.ID, err),
+			f.Add(Warning, CheckPeers, fmt.Sprintf("the %s of %s cannot be reached from here: %v", what, peer.ID, err),
 				"Start it if it is down. Otherwise open its port to this host, or every handover waits for the lease or for fencing.")
 		}
 	}
@@ -158,16 +159,16 @@ func methodRemedy(method fence.Method) string {
 
 func isSSH(method fence.Method) bool { return strings.HasPrefix(method.Name, "sshfence") }
 
-func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f findings) {
+func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f Findings) {
 	fencer, err := h.Connector.Fencer(peer)
 	if err != nil {
-		f.add(Critical, CheckFencing, err.Error(), fencingRemedy, fencingExample)
+		f.Add(Critical, CheckFencing, err.Error(), fencingRemedy, fencingExample)
 		return f
 	}
 	works := false
 	for _, method := range fencer.Rehearse(ctx) {
 		if method.Err != nil {
-			f.add(Warning, CheckFencing, fmt.Sprintf("%s would fail against %s: %v", method.Name, peer.ID, method.Err),
+			f.Add(Warning, CheckFencing, fmt.Sprintf("%s would fail against %s: %v", method.Name, peer.ID, method.Err),
 				methodRemedy(method.Method))
 		} else {
 			works = true
@@ -175,13 +176,13 @@ func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f finding
 	}
 	switch {
 	case !works && h.Local.WaitForFencing:
-		f.add(Critical, CheckFencing, "no method can fence "+peer.ID+", and ha.fencing.wait-for-methods makes a takeover wait for one",
+		f.Add(Critical, CheckFencing, "no method can fence "+peer.ID+", and ha.fencing.wait-for-methods makes a takeover wait for one",
 			"Mend a method, or let the lease or the JournalNodes be the proof:", Property{"ha.fencing.wait-for-methods", "false"})
 	case len(f) > 0:
 	case fencer.HasReal():
-		f.ok(CheckFencing, "the methods that fence %s passed their rehearsal", peer.ID)
+		f.OK(CheckFencing, "the methods that fence %s passed their rehearsal", peer.ID)
 	default:
-		f.ok(CheckFencing, "the methods fence nothing, so the lease or the JournalNodes stop an old active")
+		f.OK(CheckFencing, "the methods fence nothing, so the lease or the JournalNodes stop an old active")
 	}
 	return f
 }

@@ -1,4 +1,4 @@
-package clock
+package ntp
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"zkfc/clock"
 	"zkfc/internal/hostport"
 	"zkfc/internal/kept"
 )
@@ -47,7 +48,7 @@ type Monitor struct {
 	mu       sync.Mutex // Guards the fields below.
 	evidence evidence
 	looked   reading
-	passedAt Instant // When a look last found the check passing, or the first look.
+	passedAt clock.Instant // When a look last found the check passing, or the first look.
 }
 
 // NewMonitor checks cfg and, if it names no server, reads the host's configuration. It sends nothing.
@@ -126,7 +127,7 @@ func (m *Monitor) Run(ctx context.Context, updated func()) {
 // CheckNow asks every server that has not told us to hold off, and waits for the answers.
 func (m *Monitor) CheckNow(ctx context.Context) Status {
 	var queries sync.WaitGroup
-	for _, i := range m.claim(func(s server, now Instant, _ Verdict) bool { return now.Sub(s.askedAt) >= s.minPause }) {
+	for _, i := range m.claim(func(s server, now clock.Instant, _ Verdict) bool { return now.Sub(s.askedAt) >= s.minPause }) {
 		queries.Go(func() { m.ask(ctx, i) })
 	}
 	queries.Wait()
@@ -134,7 +135,7 @@ func (m *Monitor) CheckNow(ctx context.Context) Status {
 }
 
 // claim marks the servers that are due as being asked, and returns their indexes.
-func (m *Monitor) claim(due func(server, Instant, Verdict) bool) (claimed []int) {
+func (m *Monitor) claim(due func(server, clock.Instant, Verdict) bool) (claimed []int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := m.lookLocked()
@@ -151,7 +152,7 @@ func (m *Monitor) claim(due func(server, Instant, Verdict) bool) (claimed []int)
 	return claimed
 }
 
-func (m *Monitor) dueLocked(s server, now Instant, verdict Verdict) bool {
+func (m *Monitor) dueLocked(s server, now clock.Instant, verdict Verdict) bool {
 	pause := m.interval
 	if verdict != Pass && now.Sub(m.passedAt) < retrySpell || 0 < s.misses && s.misses < maxMisses {
 		pause = min(pause, retryInterval)

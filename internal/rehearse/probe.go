@@ -1,4 +1,4 @@
-package doctor
+package rehearse
 
 import (
 	"context"
@@ -6,16 +6,15 @@ import (
 	"sync"
 	"time"
 
-	"zkfc/internal/admin/survey"
-	"zkfc/internal/admin/terminal"
-	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/terminal"
+	"zkfc/internal/wait"
 )
 
 // Budget bounds a rehearsal.
-const Budget = survey.RehearsalTime
+const Budget = time.Second
 
 // probeLimit ends a probe that has outlived its rehearsal, unless it is stuck in the kernel.
-var probeLimit = ipc.Timeout{Key: "the limit on a rehearsal's probes", Duration: 15 * time.Second}
+var probeLimit = wait.Timeout{Key: "the limit on a rehearsal's probes", Duration: 15 * time.Second}
 
 // probe is a check that may hang. It never runs twice at once: a call on a
 // hard mount cannot be cancelled, and each one would hold a thread.
@@ -25,12 +24,12 @@ type probe struct {
 	// slow marks a probe that may take longer than the Budget in good health, as an ssh login
 	// can. Its previous result then stands in.
 	slow bool
-	run  func(context.Context) findings
+	run  func(context.Context) Findings
 
 	mu      sync.Mutex
 	running chan struct{}
 	began   time.Time
-	last    findings
+	last    Findings
 }
 
 func (p *probe) start() <-chan struct{} {
@@ -51,7 +50,7 @@ func (p *probe) start() <-chan struct{} {
 	return p.running
 }
 
-func (p *probe) await(ctx context.Context, done <-chan struct{}) (f findings) {
+func (p *probe) await(ctx context.Context, done <-chan struct{}) (f Findings) {
 	select {
 	case <-done:
 	case <-ctx.Done():
@@ -66,13 +65,13 @@ func (p *probe) await(ctx context.Context, done <-chan struct{}) (f findings) {
 	if p.slow && p.last != nil {
 		return p.last
 	}
-	f.add(Warning, p.check, fmt.Sprintf("%s has not answered for %s", p.subject, terminal.Duration(time.Since(p.began))),
+	f.Add(Warning, p.check, fmt.Sprintf("%s has not answered for %s", p.subject, terminal.Duration(time.Since(p.began))),
 		"The probe goes on. Check again in some seconds; if this stays, look at the server and the network to it.")
 	return f
 }
 
 // runProbes returns within budget.
-func runProbes(ctx context.Context, budget time.Duration, probes []*probe) (f findings) {
+func runProbes(ctx context.Context, budget time.Duration, probes []*probe) (f Findings) {
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 	done := make([]<-chan struct{}, len(probes))

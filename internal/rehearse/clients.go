@@ -1,12 +1,12 @@
-package doctor
+package rehearse
 
 import (
 	"fmt"
 	"strconv"
 	"time"
 
-	"zkfc/internal/admin/terminal"
 	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/terminal"
 )
 
 const (
@@ -65,17 +65,18 @@ func worstStall(config *conf.Config, lease time.Duration) time.Duration {
 	return max(timeout, lease) + read(keyConnectTimeout, 20*time.Second) + 3*read(keySleepMax, 15*time.Second)
 }
 
-func (f *findings) checkClients(config *conf.Config, lease time.Duration) {
+// CheckClientSettings warns if a Java client with config would hang for long after a lost host.
+func (f *Findings) CheckClientSettings(config *conf.Config, lease time.Duration) {
 	stall := worstStall(config, lease)
 	if stall > 0 && stall <= 2*lease {
-		f.ok(CheckClients, "a client with these files stalls for at most %s after a lost host", terminal.Duration(stall))
+		f.OK(CheckClients, "a client with these files stalls for at most %s after a lost host", terminal.Duration(stall))
 		return
 	}
 	wait := "for 2 minutes or more"
 	if stall > 0 {
 		wait = "for up to " + terminal.Duration(stall)
 	}
-	f.add(Warning, CheckClients,
+	f.Add(Warning, CheckClients,
 		fmt.Sprintf("after a lost host, a Java client with these files hangs %s, though a standby takes over in about %s", wait, terminal.Duration(lease)),
 		fmt.Sprintf("Put this in the clients' hdfs-site.xml, not the servers'. Any Hadoop call that takes longer than %s is then given up and retried:", terminal.Duration(lease)),
 		ClientSettings(lease)...)

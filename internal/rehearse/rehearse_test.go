@@ -1,4 +1,4 @@
-package doctor
+package rehearse
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"zkfc/internal/control"
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/settings"
+	"zkfc/internal/status"
 	"zkfc/internal/zookeeper"
 	"zkfc/sharededits"
 )
@@ -51,9 +51,9 @@ func load(t *testing.T, pasted ...string) *settings.Local {
 	return local
 }
 
-func want(t *testing.T, all []control.Finding, severity, check, detail string) {
+func want(t *testing.T, all []status.Finding, severity, check, detail string) {
 	t.Helper()
-	if !slices.ContainsFunc(all, func(f control.Finding) bool {
+	if !slices.ContainsFunc(all, func(f status.Finding) bool {
 		return f.Severity == severity && f.Check == check && strings.Contains(f.Detail, detail) && (f.Remedy == "") == (severity == OK)
 	}) {
 		t.Errorf("no %s %s finding with %q in %+v", severity, check, detail, all)
@@ -105,7 +105,7 @@ func TestOfflineFaults(t *testing.T) {
 }
 
 func TestSharedDirectory(t *testing.T) {
-	probe := func(dir string, nameNodes *sharededits.Identity) findings {
+	probe := func(dir string, nameNodes *sharededits.Identity) Findings {
 		local := load(t, XML(Property{"dfs.namenode.shared.edits.dir", dir}))
 		return mountProbe(local, func() *sharededits.Identity { return nameNodes }).run(t.Context())
 	}
@@ -116,7 +116,7 @@ func TestSharedDirectory(t *testing.T) {
 		t.Errorf("a sound directory: %+v", f)
 	}
 
-	var f findings
+	var f Findings
 	f.judgeMount(sharededits.MountInfo{Type: "nfs4", Options: []string{"soft", "nocto", "proto=udp"}})
 	for _, detail := range []string{"soft", "nocto", "UDP"} {
 		want(t, f, Warning, CheckMount, detail)
@@ -127,10 +127,10 @@ func TestSharedDirectory(t *testing.T) {
 func TestAHungProbeIsNotStartedAgain(t *testing.T) {
 	var starts atomic.Int32
 	release := make(chan struct{})
-	hung := &probe{check: CheckMount, subject: "the mount", run: func(context.Context) (f findings) {
+	hung := &probe{check: CheckMount, subject: "the mount", run: func(context.Context) (f Findings) {
 		starts.Add(1)
 		<-release
-		f.ok(CheckMount, "back")
+		f.OK(CheckMount, "back")
 		return f
 	}}
 	for range 5 {
@@ -148,8 +148,8 @@ func TestOnlyASlowProbeMayAnswerWithItsLastResult(t *testing.T) {
 	release := make(chan struct{})
 	defer close(release)
 	for slow, severity := range map[bool]string{true: OK, false: Warning} {
-		p := &probe{check: CheckFencing, slow: slow, run: func(context.Context) findings { <-release; return nil }}
-		p.last.ok(CheckFencing, "logs in")
+		p := &probe{check: CheckFencing, slow: slow, run: func(context.Context) Findings { <-release; return nil }}
+		p.last.OK(CheckFencing, "logs in")
 		want(t, runProbes(t.Context(), time.Millisecond, []*probe{p}), severity, CheckFencing, "")
 	}
 }
@@ -182,7 +182,7 @@ func TestACLs(t *testing.T) {
 		must(t, err)
 		configured, err := zookeeper.ParseACLs(test.configured)
 		must(t, err)
-		var f findings
+		var f Findings
 		if f.judgeACL("/ns", true, actual, configured); ExitCode(f) != test.code {
 			t.Errorf("%+v: %+v", test, f)
 		}
@@ -190,11 +190,11 @@ func TestACLs(t *testing.T) {
 }
 
 func TestGuardAndSession(t *testing.T) {
-	var f findings
-	f.checkGuard(control.Status{Lease: control.Lease{Needed: true}}, errors.New("another user"))
-	f.checkGuard(control.Status{}, errors.New("another user"))
-	f.checkSession(load(t), control.ZooKeeper{Online: true, SessionTimeout: 4 * time.Second})
-	f.checkSession(load(t), control.ZooKeeper{Problem: "no quorum"})
+	var f Findings
+	f.checkGuard(status.Status{Lease: status.Lease{Needed: true}}, errors.New("another user"))
+	f.checkGuard(status.Status{}, errors.New("another user"))
+	f.checkSession(load(t), status.ZooKeeper{Online: true, SessionTimeout: 4 * time.Second})
+	f.checkSession(load(t), status.ZooKeeper{Problem: "no quorum"})
 	want(t, f, Critical, CheckGuard, "unguarded: another user")
 	want(t, f, Warning, CheckGuard, "noticed late")
 	want(t, f, Warning, CheckZooKeeper, "asks for 10s, but the ensemble grants 4s")
@@ -202,12 +202,12 @@ func TestGuardAndSession(t *testing.T) {
 }
 
 func TestPrintShowsTheWorstFirstAndSharedFindingsOnce(t *testing.T) {
-	var shared, own findings
-	shared.ok(CheckDNS, "resolves")
-	shared.add(Warning, CheckTuning, "slow", "Paste:", Property{"a", "<&>"})
-	own.add(Critical, CheckClock, "skewed", "Mend it.")
+	var shared, own Findings
+	shared.OK(CheckDNS, "resolves")
+	shared.Add(Warning, CheckTuning, "slow", "Paste:", Property{"a", "<&>"})
+	own.Add(Critical, CheckClock, "skewed", "Mend it.")
 	var printed strings.Builder
-	Print(&printed, slices.Concat(shared.on("a"), shared.on("b"), own.on("b")), false)
+	Print(&printed, slices.Concat(shared.On("a"), shared.On("b"), own.On("b")), false)
 	const want = `CRITICAL clock (b): skewed
   Remedy: Mend it.
 

@@ -1,4 +1,4 @@
-package clock
+package ntp
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/clock"
 	"zkfc/internal/codes"
 )
 
@@ -26,7 +27,7 @@ func newBench(t *testing.T, servers int) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := &bench{Monitor: m, t: t, now: reading{at: Instant(time.Hour), wall: time.Unix(1e9, 0)}}
+	b := &bench{Monitor: m, t: t, now: reading{at: clock.Instant(time.Hour), wall: time.Unix(1e9, 0)}}
 	m.read = func() reading { return b.now }
 	return b
 }

@@ -1,7 +1,8 @@
-package control
+// Package status holds what a controller reports and stores: its status, the history,
+// the operators' policy and the findings of a rehearsal. Their JSON is a stable format.
+package status
 
 import (
-	"maps"
 	"time"
 
 	"zkfc/failover"
@@ -126,49 +127,4 @@ type Entry struct {
 	// Repeats counts further blocked attempts for the same reason, the last of them at Until.
 	Repeats int       `json:"repeats,omitempty"`
 	Until   time.Time `json:"until,omitzero"`
-}
-
-// Hold is an operator's pause or drain.
-type Hold struct {
-	By     string    `json:"by"`
-	Reason string    `json:"reason,omitempty"`
-	Since  time.Time `json:"since"`
-	Until  time.Time `json:"until,omitzero"` // Zero: until resumed.
-}
-
-// Policy is what operators have asked of a nameservice.
-type Policy struct {
-	Paused  *Hold           `json:"paused,omitempty"`
-	Drained map[string]Hold `json:"drained,omitempty"` // By node.
-}
-
-// At returns the policy without a pause that has run out.
-func (p Policy) At(now time.Time) Policy {
-	if p.Paused != nil && !p.Paused.Until.IsZero() && !now.Before(p.Paused.Until) {
-		p.Paused = nil
-	}
-	return p
-}
-
-// Changed returns the policy after a change that by asked for.
-func (p Policy) Changed(change PolicyChange, by string, now time.Time) Policy {
-	p = p.At(now)
-	hold := Hold{By: by, Reason: change.Reason, Since: now}
-	drained := map[string]Hold{}
-	maps.Copy(drained, p.Drained)
-	switch {
-	case change.Node != "" && change.Hold:
-		drained[change.Node] = hold
-	case change.Node != "":
-		delete(drained, change.Node)
-	case change.Hold:
-		if change.For > 0 {
-			hold.Until = now.Add(change.For)
-		}
-		p.Paused = &hold
-	default:
-		p.Paused = nil
-	}
-	p.Drained = drained
-	return p
 }

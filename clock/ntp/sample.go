@@ -1,9 +1,11 @@
-package clock
+package ntp
 
 import (
 	"fmt"
 	"math"
 	"time"
+
+	"zkfc/clock"
 )
 
 // driftDivisor allows the local oscillator to be off by 100 parts in a million.
@@ -11,14 +13,14 @@ const driftDivisor = 10_000
 
 // reading is both local clocks at one moment.
 type reading struct {
-	at   Instant
+	at   clock.Instant
 	wall time.Time
 }
 
 func readClocks() reading {
 	for {
 		// A pause between the two clocks would pass for a step.
-		before, wall, after := Now(), time.Now(), Now()
+		before, wall, after := clock.Now(), time.Now(), clock.Now()
 		if after.Sub(before) < time.Millisecond {
 			return reading{at: after, wall: wall.Round(0)}
 		}

@@ -1,6 +1,6 @@
-// Package doctor rehearses a failover without causing one. Host runs inside each
-// controller, Diagnose in haadmin, and CheckOffline in `zkfc check`.
-package doctor
+// Package rehearse tries what a failover needs on one host, without causing one.
+// Host runs inside each controller for `haadmin doctor`, and CheckOffline in `zkfc check`.
+package rehearse
 
 import (
 	"fmt"
@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"zkfc/internal/admin/terminal"
-	"zkfc/internal/control"
+	"zkfc/internal/status"
+	"zkfc/internal/terminal"
 )
 
 // The severities of a finding.
@@ -64,18 +64,21 @@ func XML(properties ...Property) string {
 	return strings.Join(lines, "\n")
 }
 
-// findings collects results. Only a passed check can be recorded without a remedy.
-type findings []control.Finding
+// Findings collects results. Only a passed check can be recorded without a remedy.
+type Findings []status.Finding
 
-func (f *findings) ok(check, format string, args ...any) {
-	*f = append(*f, control.Finding{Check: check, Severity: OK, Detail: fmt.Sprintf(format, args...)})
+// OK records a check that passed.
+func (f *Findings) OK(check, format string, args ...any) {
+	*f = append(*f, status.Finding{Check: check, Severity: OK, Detail: fmt.Sprintf(format, args...)})
 }
 
-func (f *findings) add(severity, check, detail, remedy string, paste ...Property) {
-	*f = append(*f, control.Finding{Check: check, Severity: severity, Detail: detail, Remedy: remedy, XML: XML(paste...)})
+// Add records a check that did not pass, with any settings that cure it.
+func (f *Findings) Add(severity, check, detail, remedy string, paste ...Property) {
+	*f = append(*f, status.Finding{Check: check, Severity: severity, Detail: detail, Remedy: remedy, XML: XML(paste...)})
 }
 
-func (f findings) on(node string) findings {
+// On returns the findings as those of node.
+func (f Findings) On(node string) Findings {
 	f = slices.Clone(f)
 	for i := range f {
 		f[i].Node = node
@@ -95,7 +98,7 @@ func rank(severity string) int {
 }
 
 // ExitCode is 0 if all is well, 1 with warnings, and 2 with anything critical.
-func ExitCode(all []control.Finding) (code int) {
+func ExitCode(all []status.Finding) (code int) {
 	for _, finding := range all {
 		code = max(code, rank(finding.Severity))
 	}
@@ -104,7 +107,7 @@ func ExitCode(all []control.Finding) (code int) {
 
 // Print shows findings, the worst first, and then a summary. What several nodes
 // share is shown once. Passed checks are only named, unless verbose is set.
-func Print(w io.Writer, all []control.Finding, verbose bool) {
+func Print(w io.Writer, all []status.Finding, verbose bool) {
 	out := terminal.New(w)
 	var counts [3]int
 	var passed, failed []string
@@ -130,7 +133,7 @@ func label(level int) terminal.Text {
 	return []terminal.Text{terminal.Good.Of("OK"), terminal.Warn.Of("WARNING"), terminal.Bad.Of("CRITICAL")}[level]
 }
 
-func printFinding(out terminal.Printer, finding control.Finding) {
+func printFinding(out terminal.Printer, finding status.Finding) {
 	subject := finding.Check
 	if finding.Node != "" {
 		subject += " (" + finding.Node + ")"
@@ -146,9 +149,9 @@ func printFinding(out terminal.Printer, finding control.Finding) {
 	out.Line("")
 }
 
-func grouped(all []control.Finding) (groups []control.Finding) {
-	places := map[control.Finding]int{}
-	repeated := map[control.Finding]bool{}
+func grouped(all []status.Finding) (groups []status.Finding) {
+	places := map[status.Finding]int{}
+	repeated := map[status.Finding]bool{}
 	for _, finding := range all {
 		if repeated[finding] {
 			continue
@@ -162,6 +165,6 @@ func grouped(all []control.Finding) (groups []control.Finding) {
 			places[key], groups = len(groups), append(groups, finding)
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b control.Finding) int { return rank(b.Severity) - rank(a.Severity) })
+	slices.SortStableFunc(groups, func(a, b status.Finding) int { return rank(b.Severity) - rank(a.Severity) })
 	return groups
 }

@@ -1,4 +1,4 @@
-package clock
+package ntp
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"zkfc/clock"
 	"zkfc/internal/codes"
 )
 
@@ -31,7 +32,7 @@ type server struct {
 	problem error
 	// Pacing.
 	asking   bool
-	askedAt  Instant
+	askedAt  clock.Instant
 	minPause time.Duration // Raised by RATE kisses.
 	denied   bool
 }
@@ -40,10 +41,10 @@ type server struct {
 type evidence struct {
 	limit       time.Duration
 	servers     []server
-	firstAnswer Instant
+	firstAnswer clock.Instant
 	zooKeeper   sample
 	step        time.Duration
-	steppedAt   Instant
+	steppedAt   clock.Instant
 }
 
 func (e *evidence) status(now reading) Status {

@@ -1,6 +1,5 @@
-// Package clock gives the monotonic time that leases run on, and measures how
-// far this host's wall clock is from everyone else's.
-package clock
+// Package ntp measures how far this host's wall clock is from everyone else's.
+package ntp
 
 import (
 	"time"

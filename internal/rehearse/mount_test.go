@@ -1,4 +1,4 @@
-package doctor
+package rehearse
 
 import (
 	"io/fs"
@@ -32,7 +32,7 @@ func TestAdviceForAHostThatCanBePaused(t *testing.T) {
 		"falling back on doing nothing": {guest, v4, fencing("shell(/opt/power-off)\nshell(/bin/true)", "true"), true},
 	} {
 		t.Run(title, func(t *testing.T) {
-			var f findings
+			var f Findings
 			f.checkPause(test.host, test.mount, load(t, test.settings))
 			if test.warns {
 				want(t, f, Warning, CheckMount, "virtual machine")

@@ -44,7 +44,7 @@ RACE_PACKAGES = $$(go list ./... | grep -vx zkfc/failover/simulation)
 test-race:
 	@scripts/setup race
 	@CGO_ENABLED=1 scripts/go-test -race -count=1 -p $(JOBS) -timeout 20m $(ARGS) $(RACE_PACKAGES)
-	@CGO_ENABLED=1 scripts/go-test -race -tags integration -count=1 -timeout 20m $(ARGS) ./test/race
+	@CGO_ENABLED=1 scripts/go-test -race -tags integration -count=1 -p $(JOBS) -timeout 20m $(ARGS) ./internal/zookeeper ./test/race
 
 ON_REAL_SERVERS = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build integration' .)))
 

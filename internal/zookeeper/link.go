@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -27,7 +28,8 @@ func (l *link) Write(frame []byte) (int, error) {
 		l.requestWatch(frame)
 		return l.Conn.Write(frame)
 	}
-	c, err := l.session.connect(frame)
+	// The library reuses frame at once, while attempts that lost may still be sending it.
+	c, err := l.session.connect(bytes.Clone(frame))
 	if err != nil {
 		l.session.cancel(err)
 		return 0, err

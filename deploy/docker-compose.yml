@@ -83,7 +83,7 @@ services:
     build:
       context: ../dist/image
       args:
-        BASE_IMAGE: ${ZKFC_BASE_IMAGE:-debian:12-slim}
+        BASE_IMAGE: ${ZKFC_BASE_IMAGE:-debian:13-slim}
   dns2: {<<: *dns, networks: {default: {ipv4_address: 172.29.53.3}}}
   ntp1: {<<: *ntp, networks: {default: {ipv4_address: 172.29.53.4}}}
   ntp2: {<<: *ntp, networks: {default: {ipv4_address: 172.29.53.5}}}

@@ -1,5 +1,5 @@
 # "make compose-context" gathers this file's context in dist/image.
-ARG BASE_IMAGE=debian:12-slim
+ARG BASE_IMAGE=debian:13-slim
 FROM ${BASE_IMAGE}
 
 # A base that already has the packages needs no network.

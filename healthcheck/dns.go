@@ -13,6 +13,8 @@ import (
 	"zkfc/internal/codes"
 	"zkfc/internal/kept"
 	"zkfc/internal/process"
+	"zkfc/internal/resolve"
+	"zkfc/internal/wait"
 )
 
 const (
@@ -47,15 +49,15 @@ type name struct {
 
 type dnsCheck struct {
 	cfg      DNSConfig
-	resolver *Resolver
+	resolver *resolve.Network
 	findings kept.Map[finding] // By place in names, since each place is examined in its own way.
 
-	mu      sync.Mutex // Guards the fields below.
-	names   []name     // Self, then the JournalNodes, then the peers.
-	servers []Server
+	mu       sync.Mutex // Guards the fields below.
+	names    []name     // Self, then the JournalNodes, then the peers.
+	troubles []string   // With single servers, from the last survey.
 }
 
-func newDNSCheck(cfg DNSConfig, resolver *Resolver) (*dnsCheck, error) {
+func newDNSCheck(cfg DNSConfig, resolver *resolve.Network) (*dnsCheck, error) {
 	if cfg.Self == "" {
 		return nil, errors.New("the DNS check of ha.promotion.checks needs this node's host name")
 	}
@@ -82,10 +84,7 @@ func (c *dnsCheck) run(ctx context.Context, updated func()) {
 			for ctx.Err() == nil {
 				pause := work()
 				updated()
-				select {
-				case <-ctx.Done():
-				case <-time.After(pause):
-				}
+				wait.For(ctx, pause, nil)
 			}
 		})
 	}
@@ -106,13 +105,13 @@ func (c *dnsCheck) run(ctx context.Context, updated func()) {
 	loops.Wait()
 }
 
-func (c *dnsCheck) checkNow(ctx context.Context) {
-	var lookups sync.WaitGroup
-	for i := range c.names {
-		lookups.Go(func() { c.refresh(ctx, i) })
-	}
-	c.survey(ctx)
-	lookups.Wait()
+// survey reports whether all DNS servers are well.
+func (c *dnsCheck) survey(ctx context.Context) bool {
+	troubles := c.resolver.Survey(ctx, c.hosts())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.troubles = troubles
+	return len(troubles) == 0
 }
 
 func (c *dnsCheck) isPeer(i int) bool { return i > len(c.cfg.JournalNodes) }
@@ -123,7 +122,8 @@ func (c *dnsCheck) refresh(ctx context.Context, i int) bool {
 	found, silence := c.examine(ctx, n.host, i == 0, c.cfg.Reverse && !c.isPeer(i))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if n.silence = silence; silence == nil {
+	n.silence = silence
+	if silence == nil {
 		n.last = found
 		c.findings.Put(findingKey(i, n.host), found)
 	}
@@ -133,21 +133,23 @@ func (c *dnsCheck) refresh(ctx context.Context, i int) bool {
 // examine returns an error when it got no definite answer either way.
 func (c *dnsCheck) examine(ctx context.Context, host string, self, reverse bool) (finding, error) {
 	addrs, err := c.resolver.LookupHost(ctx, host)
-	if errors.Is(err, ErrNoSuchName) {
+	if errors.Is(err, resolve.ErrNoSuchName) {
 		return finding{CodeDNSMissing, host + " does not resolve; add it to DNS or the hosts file"}, nil
 	} else if err != nil {
 		return finding{}, err
 	}
 	ip := addrs[0]
 	if self {
-		if ip, err = firstLocal(addrs); err != nil {
+		ip, err = firstLocal(addrs)
+		if err != nil {
 			return finding{}, err
-		} else if !ip.IsValid() {
+		}
+		if !ip.IsValid() {
 			return finding{CodeDNSElsewhere, fmt.Sprintf("%s resolves to %v, which is not this host; correct its record", host, addrs)}, nil
 		}
 	}
 	if _, err := netip.ParseAddr(host); reverse && err != nil {
-		if confirmed, err := c.mapsBack(ctx, ip); err != nil && !errors.Is(err, ErrNoSuchName) {
+		if confirmed, err := c.mapsBack(ctx, ip); err != nil && !errors.Is(err, resolve.ErrNoSuchName) {
 			return finding{}, err
 		} else if !confirmed {
 			return finding{CodeDNSReverse, fmt.Sprintf("%v (%s) has no reverse record that leads back to it, "+
@@ -179,7 +181,7 @@ func (c *dnsCheck) mapsBack(ctx context.Context, ip netip.Addr) (bool, error) {
 func (c *dnsCheck) result() Result {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	result := Result{Check: CheckDNS, Servers: slices.Clone(c.servers)}
+	result := Result{Check: CheckDNS}
 	result.Verdict, result.Code, result.Detail = judgeNames(c.names[0], c.names[1:1+len(c.cfg.JournalNodes)])
 	for i, n := range c.names {
 		if n.silence != nil {
@@ -188,11 +190,7 @@ func (c *dnsCheck) result() Result {
 			result.Warnings = append(result.Warnings, n.last.Detail)
 		}
 	}
-	for _, server := range c.servers {
-		if !server.OK {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("DNS server %s: %s", server.Address, server.Detail))
-		}
-	}
+	result.Warnings = append(result.Warnings, c.troubles...)
 	return result
 }
 

@@ -2,20 +2,20 @@ package healthcheck
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"zkfc/clock/ntp"
+	"zkfc/internal/resolve"
+	"zkfc/internal/wait"
 )
 
 // Config describes a Gate.
 type Config struct {
-	Checks   []string  // ha.promotion.checks. Empty, or "none", leaves the gate open.
-	Resolver *Resolver // Also finds the NTP servers. Nil uses the host's configuration.
-	DNS      DNSConfig
-	Clock    ntp.Config
+	DNS     *DNSConfig       // Nil leaves the check out.
+	Clock   *ntp.Config      // Likewise. With neither, the gate is open.
+	Network *resolve.Network // Also finds the NTP servers. Nil uses the host's configuration.
 	// OnChange receives the gate's Verdict: first when Run starts, then whenever a
 	// check's code or verdict changes. Calls come from Run's goroutine, one at a time.
 	OnChange func(Result)
@@ -24,7 +24,6 @@ type Config struct {
 type check interface {
 	result() Result
 	run(ctx context.Context, updated func())
-	checkNow(ctx context.Context)
 }
 
 // Gate joins the checks that must pass before this node may become active.
@@ -37,32 +36,27 @@ type Gate struct {
 	latest []Result // Guarded by mu.
 }
 
-// NewGate checks cfg. It sends nothing before Run or CheckNow.
+// NewGate checks cfg. It sends nothing before Run.
 func NewGate(cfg Config) (g *Gate, err error) {
-	for _, name := range cfg.Checks {
-		if name != CheckDNS && name != CheckClock && (name != CheckNone || len(cfg.Checks) > 1) {
-			return nil, fmt.Errorf("ha.promotion.checks: %q does not belong; give %s, %s, both, or %s alone", name, CheckDNS, CheckClock, CheckNone)
-		}
-	}
-	if cfg.Resolver == nil {
-		if cfg.Resolver, err = NewResolver(ResolverConfig{}); err != nil {
-			return nil, err
-		}
+	if cfg.Network == nil {
+		cfg.Network = resolve.NewNetwork(resolve.Resolver{})
 	}
 	g = &Gate{onChange: cfg.OnChange}
 	// DNS goes first: when it is broken, a clock that cannot be checked is only a consequence.
-	if slices.Contains(cfg.Checks, CheckDNS) {
-		dns, err := newDNSCheck(cfg.DNS, cfg.Resolver)
+	if cfg.DNS != nil {
+		dns, err := newDNSCheck(*cfg.DNS, cfg.Network)
 		if err != nil {
 			return nil, err
 		}
 		g.checks = append(g.checks, dns)
 	}
-	if slices.Contains(cfg.Checks, CheckClock) {
-		if cfg.Clock.Dial == nil {
-			cfg.Clock.Dial = cfg.Resolver.DialContext
+	if cfg.Clock != nil {
+		monitoring := *cfg.Clock
+		if monitoring.Dial == nil {
+			monitoring.Dial = cfg.Network.DialContext
 		}
-		if g.monitor, err = ntp.NewMonitor(cfg.Clock); err != nil {
+		g.monitor, err = ntp.NewMonitor(monitoring)
+		if err != nil {
 			return nil, err
 		}
 		g.checks = append(g.checks, clockCheck{g.monitor})
@@ -74,12 +68,7 @@ func NewGate(cfg Config) (g *Gate, err error) {
 // Run keeps the results fresh until ctx ends.
 func (g *Gate) Run(ctx context.Context) {
 	updates := make(chan struct{}, 1)
-	updated := func() {
-		select {
-		case updates <- struct{}{}:
-		default:
-		}
-	}
+	updated := func() { wait.Nudge(updates) }
 	var running sync.WaitGroup
 	defer running.Wait()
 	for _, c := range g.checks {
@@ -88,7 +77,9 @@ func (g *Gate) Run(ctx context.Context) {
 	same := func(a, b Result) bool { return a.Code == b.Code && a.Since.Equal(b.Since) }
 	var told []Result
 	for first := true; ; first = false {
-		if results := g.Results(); g.onChange != nil && (first || !slices.EqualFunc(results, told, same)) {
+		results := g.Results()
+		changed := first || !slices.EqualFunc(results, told, same)
+		if changed && g.onChange != nil {
 			told = results
 			g.onChange(join(results))
 		}
@@ -106,7 +97,8 @@ func (g *Gate) Results() []Result {
 	defer g.mu.Unlock()
 	for i, c := range g.checks {
 		result := c.result()
-		if result.Since = g.latest[i].Since; result.Since.IsZero() || result.Verdict != g.latest[i].Verdict {
+		result.Since = g.latest[i].Since
+		if result.Since.IsZero() || result.Verdict != g.latest[i].Verdict {
 			result.Since = time.Now()
 		}
 		g.latest[i] = result
@@ -134,16 +126,6 @@ func join(results []Result) Result {
 	return open
 }
 
-// CheckNow runs every check once, with or without Run, and returns the results.
-func (g *Gate) CheckNow(ctx context.Context) []Result {
-	var running sync.WaitGroup
-	for _, c := range g.checks {
-		running.Go(func() { c.checkNow(ctx) })
-	}
-	running.Wait()
-	return g.Results()
-}
-
 // ObserveZooKeeper gives the clock check its fallback: the wall times around a
 // write, and the mtime that ZooKeeper gave it. It never waits.
 func (g *Gate) ObserveZooKeeper(sent, received, mtime time.Time) {
@@ -156,12 +138,10 @@ type clockCheck struct{ monitor *ntp.Monitor }
 
 func (c clockCheck) run(ctx context.Context, updated func()) { c.monitor.Run(ctx, updated) }
 
-func (c clockCheck) checkNow(ctx context.Context) { c.monitor.CheckNow(ctx) }
-
 func (c clockCheck) result() Result {
 	s := c.monitor.Status()
 	return Result{
 		Check: CheckClock, Code: s.Code, Verdict: s.Verdict, Detail: s.Detail,
-		Warnings: s.Warnings, Servers: s.Servers, ClockOffset: s.Offset,
+		Warnings: s.Warnings, ClockOffset: s.Offset,
 	}
 }

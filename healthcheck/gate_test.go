@@ -1,14 +1,13 @@
 package healthcheck
 
 import (
-	"os"
-	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"zkfc/clock/ntp"
 	"zkfc/internal/codes"
+	"zkfc/internal/resolve"
+	"zkfc/internal/resolve/resolvetest"
 )
 
 func must[T any](value T, err error) T {
@@ -18,16 +17,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// newResolver keeps tests away from this machine's own files and servers.
-func newResolver(t *testing.T, hosts string, servers ...string) *Resolver {
-	root := t.TempDir()
-	if err := os.CopyFS(root, fstest.MapFS{
-		"etc/hosts":       {Data: []byte(hosts)},
-		"etc/resolv.conf": {Data: []byte("search other.test lab.test\n")},
-	}); err != nil {
-		t.Fatal(err)
-	}
-	return must(NewResolver(ResolverConfig{Servers: servers, Root: root}))
+func newNetwork(t *testing.T, hosts string, servers ...string) *resolve.Network {
+	return resolve.NewNetwork(must(resolve.New(resolve.Config{Servers: servers, Root: resolvetest.Root(t, hosts)})))
 }
 
 func TestDNSCheckWithoutAnyServer(t *testing.T) {
@@ -44,11 +35,15 @@ func TestDNSCheckWithoutAnyServer(t *testing.T) {
 		{DNSConfig{Self: "gone"}, CodeDNSUnconfirmed},
 		{DNSConfig{Self: "bad..name"}, CodeDNSMissing},
 	} {
-		g := must(NewGate(Config{Checks: []string{CheckDNS}, Resolver: newResolver(t, hosts), DNS: c.cfg}))
+		g := must(NewGate(Config{Network: newNetwork(t, hosts), DNS: &c.cfg}))
 		if before := g.Verdict(); before.Verdict != Unknown {
 			t.Errorf("%+v: before any check, got %+v", c.cfg, before)
 		}
-		if g.CheckNow(t.Context()); g.Verdict().Code != c.want {
+		check := g.checks[0].(*dnsCheck)
+		for i := range check.names {
+			check.refresh(t.Context(), i)
+		}
+		if g.Verdict().Code != c.want {
 			t.Errorf("%+v: got %+v, want %s", c.cfg, g.Verdict(), c.want)
 		}
 	}
@@ -56,8 +51,8 @@ func TestDNSCheckWithoutAnyServer(t *testing.T) {
 
 func TestAFailureIsReportedBeforeAnUnknown(t *testing.T) {
 	g := must(NewGate(Config{
-		Checks: []string{CheckClock, CheckDNS}, Resolver: newResolver(t, ""),
-		DNS: DNSConfig{Self: "unheard"}, Clock: ntp.Config{Root: t.TempDir()},
+		Network: newNetwork(t, ""),
+		DNS:     &DNSConfig{Self: "unheard"}, Clock: &ntp.Config{Root: t.TempDir()},
 	}))
 	first := g.Verdict()
 	if again := g.Verdict(); first.Check != CheckDNS || !again.Since.Equal(first.Since) {
@@ -70,28 +65,8 @@ func TestAFailureIsReportedBeforeAnUnknown(t *testing.T) {
 	}
 }
 
-func TestChoiceOfChecks(t *testing.T) {
-	for _, checks := range [][]string{nil, {CheckNone}} {
-		if got := must(NewGate(Config{Checks: checks})).Verdict(); got.Verdict != Pass {
-			t.Errorf("%q: got %+v", checks, got)
-		}
-	}
-	for _, checks := range [][]string{{"ntp"}, {CheckNone, CheckClock}} {
-		if _, err := NewGate(Config{Checks: checks}); err == nil || !strings.Contains(err.Error(), `ha.promotion.checks: "`+checks[0]) {
-			t.Errorf("%q: got %v", checks, err)
-		}
-	}
-}
-
-func TestNamesOtherSources(t *testing.T) {
-	for text, want := range map[string]bool{
-		"":                                      false,
-		"passwd: sss\nhosts: files dns # ldap":  false,
-		"hosts: files [NOTFOUND=return] dns":    false,
-		"hosts:\tfiles dns myhostname\nrpc: db": true,
-	} {
-		if got := namesOtherSources(text); got != want {
-			t.Errorf("%q: got %v", text, got)
-		}
+func TestAGateWithoutChecksIsOpen(t *testing.T) {
+	if got := must(NewGate(Config{})).Verdict(); got.Verdict != Pass {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"zkfc/clock/ntp"
 	"zkfc/internal/codes"
+	"zkfc/internal/resolve"
 	"zkfc/lab/netsvc"
 	"zkfc/lab/proc"
 )
@@ -61,7 +62,12 @@ func succeed(t *testing.T, err error) {
 func runGate(t *testing.T, cfg Config) (*Gate, func(code codes.Code, text string)) {
 	var announced atomic.Value
 	cfg.OnChange = func(r Result) { announced.Store(r.Code) }
-	cfg.DNS.Interval, cfg.Clock.Interval = quickly, quickly
+	if cfg.DNS != nil {
+		cfg.DNS.Interval = quickly
+	}
+	if cfg.Clock != nil {
+		cfg.Clock.Interval = quickly
+	}
 	g := must(NewGate(cfg))
 	done := make(chan struct{})
 	go func() { g.Run(t.Context()); close(done) }()
@@ -79,7 +85,7 @@ func runGate(t *testing.T, cfg Config) (*Gate, func(code codes.Code, text string
 
 func TestBrokenNamesCloseTheGateUntilMended(t *testing.T) {
 	server, ctx := startDNS(t), t.Context()
-	_, await := runGate(t, Config{Checks: []string{CheckDNS}, Resolver: newResolver(t, "", server.Addr()), DNS: DNSConfig{
+	_, await := runGate(t, Config{Network: newNetwork(t, "", server.Addr()), DNS: &DNSConfig{
 		Self: "nn1", Peers: []string{"nn2.lab.test"}, JournalNodes: []string{"jn1", "jn2", "jn3"}, Reverse: true,
 	}})
 	await(CodeOpen, "3 of 3")
@@ -101,8 +107,8 @@ func TestBrokenNamesCloseTheGateUntilMended(t *testing.T) {
 func TestReverseRecordMustLeadBack(t *testing.T) {
 	server := startDNS(t)
 	succeed(t, server.Set(t.Context(), "alias.lab.test", "127.0.0.2")) // Its reverse record comes first.
-	resolver := newResolver(t, "127.0.0.99 alias.lab.test", server.Addr())
-	_, await := runGate(t, Config{Checks: []string{CheckDNS}, Resolver: resolver, DNS: DNSConfig{Self: "nn1", Reverse: true}})
+	resolver := newNetwork(t, "127.0.0.99 alias.lab.test", server.Addr())
+	_, await := runGate(t, Config{Network: resolver, DNS: &DNSConfig{Self: "nn1", Reverse: true}})
 	await(CodeDNSReverse, "Kerberos")
 	succeed(t, server.Remove(t.Context(), "alias.lab.test"))
 	await(CodeOpen, "")
@@ -112,8 +118,8 @@ func TestLosingDNSKeepsTheLastResult(t *testing.T) {
 	first, second := startDNS(t), startDNS(t)
 	first.Stop()
 	second.Stop()
-	resolver := newResolver(t, "", first.Addr(), second.Addr())
-	_, await := runGate(t, Config{Checks: []string{CheckDNS}, Resolver: resolver, DNS: DNSConfig{Self: "nn1.lab.test"}})
+	resolver := newNetwork(t, "", first.Addr(), second.Addr())
+	_, await := runGate(t, Config{Network: resolver, DNS: &DNSConfig{Self: "nn1.lab.test"}})
 	await(CodeDNSUnconfirmed, "looking up nn1.lab.test")
 	succeed(t, second.Start(t.Context()))
 	await(CodeOpen, "DNS server "+first.Addr())
@@ -127,13 +133,13 @@ func TestLosingDNSKeepsTheLastResult(t *testing.T) {
 
 func TestResolver(t *testing.T) {
 	server := startDNS(t)
-	resolver := newResolver(t, "127.0.0.50 nn2.lab.test", blackHole(t), server.Addr())
+	resolver := newNetwork(t, "127.0.0.50 nn2.lab.test", blackHole(t), server.Addr())
 	for host, want := range map[string]string{"nn1": "[127.0.0.2]", "nn2.lab.test": "[127.0.0.50]", "six.lab.test.": "[::1]"} {
 		if got, err := resolver.LookupHost(t.Context(), host); fmt.Sprint(got) != want {
 			t.Errorf("%s: got %v, %v; want %s", host, got, err, want)
 		}
 	}
-	if _, err := resolver.LookupHost(t.Context(), "nobody"); !errors.Is(err, ErrNoSuchName) {
+	if _, err := resolver.LookupHost(t.Context(), "nobody"); !errors.Is(err, resolve.ErrNoSuchName) {
 		t.Errorf("a missing name gave %v", err)
 	}
 	listener := must(net.Listen("tcp", "127.0.0.2:0"))
@@ -151,8 +157,8 @@ func TestSkewClosesTheGateUntilMended(t *testing.T) {
 	relay := must(netsvc.StartRelay(place(t).Addr, server.Addr()))
 	t.Cleanup(relay.Stop)
 	g, await := runGate(t, Config{
-		Checks: []string{CheckClock}, Resolver: newResolver(t, "", startDNS(t).Addr()),
-		Clock: ntp.Config{Servers: []string{blackHole(t), strings.Replace(relay.Addr(), "127.0.0.1", "ntp.lab.test", 1)}},
+		Network: newNetwork(t, "", startDNS(t).Addr()),
+		Clock:   &ntp.Config{Servers: []string{blackHole(t), strings.Replace(relay.Addr(), "127.0.0.1", "ntp.lab.test", 1)}},
 	})
 	await(CodeOpen, "1 of 2 NTP servers")
 	for offset, direction := range map[time.Duration]string{time.Hour: "behind", -time.Hour: "ahead of"} {
@@ -177,8 +183,8 @@ func BenchmarkFirstVerdict(b *testing.B) {
 	for b.Loop() {
 		ctx, opened := context.WithCancel(b.Context())
 		must(NewGate(Config{
-			Checks: []string{CheckDNS, CheckClock}, Resolver: must(NewResolver(ResolverConfig{Servers: dns, Root: root})),
-			DNS: DNSConfig{Self: "nn1.lab.test"}, Clock: ntp.Config{Servers: times},
+			Network: resolve.NewNetwork(must(resolve.New(resolve.Config{Servers: dns, Root: root}))),
+			DNS:     &DNSConfig{Self: "nn1.lab.test"}, Clock: &ntp.Config{Servers: times},
 			OnChange: func(r Result) {
 				if r.Verdict == Pass {
 					opened()

@@ -19,11 +19,10 @@ const (
 	Fail    = ntp.Fail
 )
 
-// The names that ha.promotion.checks takes.
+// The names of the checks.
 const (
 	CheckDNS   = "dns"
 	CheckClock = "clock"
-	CheckNone  = "none"
 )
 
 // The codes of a Result, beside those of the clock. The runbook explains each.
@@ -45,10 +44,6 @@ type Result struct {
 	Detail   string    // One sentence: what was seen and, unless it passes, what to try.
 	Since    time.Time // When this verdict began.
 	Warnings []string  // Troubles that do not decide the verdict.
-	Servers  []Server
 	// ClockOffset is positive if this host is ahead. Only the clock check sets it, unless its verdict is Unknown.
 	ClockOffset time.Duration
 }
-
-// Server describes one DNS or NTP server: its Address, whether it is OK, and a Detail.
-type Server = ntp.ServerStatus

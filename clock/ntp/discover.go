@@ -6,13 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
-	"zkfc/internal/hostport"
+	"zkfc/internal/resolve"
 )
 
 const (
-	ntpPort = "123"
+	ntpPort = 123
 	// maxDiscoveryFiles ends a loop of includes.
 	maxDiscoveryFiles = 256
 )
@@ -42,7 +43,7 @@ type discovery struct {
 func (d *discovery) add(host, port string) {
 	ip, _ := netip.ParseAddr(host)
 	address := net.JoinHostPort(host, port)
-	if !ip.IsLoopback() && host != "localhost" && len(d.servers) < hostport.MaxServers && !slices.Contains(d.servers, address) {
+	if !ip.IsLoopback() && host != "localhost" && len(d.servers) < resolve.MaxServers && !slices.Contains(d.servers, address) {
 		d.servers = append(d.servers, address)
 	}
 }
@@ -72,7 +73,7 @@ func (d *discovery) readDirectives(pattern string) {
 		}
 		switch directive := strings.ToLower(words[0]); directive {
 		case "server", "pool", "peer":
-			port := ntpPort
+			port := strconv.Itoa(ntpPort)
 			if i := slices.Index(words, "port"); i > 1 && i+1 < len(words) {
 				port = words[i+1]
 			}
@@ -118,6 +119,6 @@ func (d *discovery) readTimesyncd() {
 		hosts = lists["FallbackNTP"]
 	}
 	for _, host := range hosts {
-		d.add(host, ntpPort)
+		d.add(host, strconv.Itoa(ntpPort))
 	}
 }

@@ -50,18 +50,14 @@ type evidence struct {
 func (e *evidence) status(now reading) Status {
 	status := e.decide(now)
 	for _, s := range e.servers {
-		state := ServerStatus{Address: s.address, OK: s.tried && s.problem == nil, Detail: "no answer yet"}
-		switch estimate := s.last.at(now); {
+		estimate := s.last.at(now)
+		dissents := s.tried && status.Verdict != Unknown && estimate.judge(e.limit) != status.Verdict
+		switch {
 		case s.problem != nil:
-			state.Detail = s.problem.Error()
 			status.Warnings = append(status.Warnings, fmt.Sprintf("NTP server %s: %v", s.address, s.problem))
-		case s.tried:
-			state.Detail = fmt.Sprintf("this host is %v it", estimate)
-			if status.Verdict != Unknown && estimate.judge(e.limit) != status.Verdict {
-				status.Warnings = append(status.Warnings, fmt.Sprintf("NTP server %s does not confirm the verdict: %s", s.address, state.Detail))
-			}
+		case dissents:
+			status.Warnings = append(status.Warnings, fmt.Sprintf("NTP server %s does not confirm the verdict: this host is %v it", s.address, estimate))
 		}
-		status.Servers = append(status.Servers, state)
 	}
 	if len(e.servers) == 0 {
 		status.Warnings = append(status.Warnings, "no NTP server is configured on this host; name some in ha.ntp.servers")
@@ -116,7 +112,7 @@ func (e *evidence) measured(verdict Verdict, code codes.Code, seen estimate, who
 	if verdict == Fail {
 		code, detail = CodeSkewed, detail+"; correct this host's time, for example with chronyc makestep"
 	}
-	return Status{Code: code, Verdict: verdict, Detail: detail, Offset: seen.offset, Bound: seen.bound}
+	return Status{Code: code, Verdict: verdict, Detail: detail, Offset: seen.offset}
 }
 
 func median(estimates []estimate) estimate {

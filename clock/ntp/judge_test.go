@@ -59,7 +59,7 @@ func (b *bench) want(verdict Verdict, code codes.Code) Status {
 
 func (b *bench) wantDue(want int) {
 	b.t.Helper()
-	if got := b.claim(b.dueLocked); len(got) != want {
+	if got := b.claim(); len(got) != want {
 		b.t.Fatalf("servers %v are due, want %d", got, want)
 	}
 }

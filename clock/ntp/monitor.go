@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"zkfc/clock"
-	"zkfc/internal/hostport"
 	"zkfc/internal/kept"
+	"zkfc/internal/resolve"
+	"zkfc/internal/wait"
 )
 
 const (
@@ -56,7 +57,7 @@ func NewMonitor(cfg Config) (*Monitor, error) {
 	if cfg.MaxSkew < 0 {
 		return nil, fmt.Errorf("ha.ntp.max-skew is negative: %v", cfg.MaxSkew)
 	}
-	addresses, err := hostport.ParseList("ha.ntp.servers", cfg.Servers, ntpPort)
+	addresses, err := resolve.ParseServers("ha.ntp.servers", cfg.Servers, ntpPort)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func NewMonitor(cfg Config) (*Monitor, error) {
 	}
 	m := &Monitor{interval: cmp.Or(cfg.Interval, interval), dial: cfg.Dial, read: readClocks, poke: make(chan struct{}, 1)}
 	if m.dial == nil {
-		m.dial = new(net.Dialer).DialContext
+		m.dial = resolve.Resolver{}.DialContext
 	}
 	m.evidence.limit = cmp.Or(cfg.MaxSkew, DefaultMaxSkew)
 	for _, address := range addresses {
@@ -111,7 +112,7 @@ func (m *Monitor) Run(ctx context.Context, updated func()) {
 	ticker := time.NewTicker(min(lookInterval, m.interval))
 	defer ticker.Stop()
 	for {
-		for _, i := range m.claim(m.dueLocked) {
+		for _, i := range m.claim() {
 			queries.Go(func() { m.ask(ctx, i) })
 		}
 		updated()
@@ -124,18 +125,8 @@ func (m *Monitor) Run(ctx context.Context, updated func()) {
 	}
 }
 
-// CheckNow asks every server that has not told us to hold off, and waits for the answers.
-func (m *Monitor) CheckNow(ctx context.Context) Status {
-	var queries sync.WaitGroup
-	for _, i := range m.claim(func(s server, now clock.Instant, _ Verdict) bool { return now.Sub(s.askedAt) >= s.minPause }) {
-		queries.Go(func() { m.ask(ctx, i) })
-	}
-	queries.Wait()
-	return m.Status()
-}
-
 // claim marks the servers that are due as being asked, and returns their indexes.
-func (m *Monitor) claim(due func(server, clock.Instant, Verdict) bool) (claimed []int) {
+func (m *Monitor) claim() (claimed []int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := m.lookLocked()
@@ -144,7 +135,7 @@ func (m *Monitor) claim(due func(server, clock.Instant, Verdict) bool) (claimed 
 		m.passedAt = now.at
 	}
 	for i := range m.evidence.servers {
-		if s := &m.evidence.servers[i]; !s.denied && due(*s, now.at, verdict) {
+		if s := &m.evidence.servers[i]; !s.denied && m.dueLocked(*s, now.at, verdict) {
 			s.asking, s.askedAt = true, now.at
 			claimed = append(claimed, i)
 		}
@@ -188,9 +179,4 @@ func (m *Monitor) lookLocked() reading {
 	return now
 }
 
-func (m *Monitor) wake() {
-	select {
-	case m.poke <- struct{}{}:
-	default:
-	}
-}
+func (m *Monitor) wake() { wait.Nudge(m.poke) }

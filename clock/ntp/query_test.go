@@ -29,11 +29,11 @@ func TestAKissOnTheWireStopsTheQueries(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var status Status
 	for try := 0; try < 30 && !m.evidence.servers[0].denied; try++ {
-		status = m.CheckNow(t.Context())
+		m.ask(t.Context(), 0)
 	}
-	if !m.evidence.servers[0].denied || status.Verdict != Unknown || !strings.Contains(status.Servers[0].Detail, "DENY") {
+	status := m.Status()
+	if !m.evidence.servers[0].denied || status.Verdict != Unknown || !strings.Contains(status.Warnings[0], "DENY") {
 		t.Errorf("got %+v", status)
 	}
 }

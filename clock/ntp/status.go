@@ -34,14 +34,5 @@ type Status struct {
 	Verdict  Verdict
 	Detail   string
 	Offset   time.Duration // Positive if this host is ahead. Not set when the verdict is Unknown.
-	Bound    time.Duration // The true offset is within this of Offset.
 	Warnings []string
-	Servers  []ServerStatus
-}
-
-// ServerStatus describes one NTP server.
-type ServerStatus struct {
-	Address string
-	OK      bool // Its latest answer was usable.
-	Detail  string
 }

@@ -5,12 +5,12 @@ package connect
 import (
 	"cmp"
 	"log/slog"
-	"net"
 
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos"
 	"zkfc/internal/hadoop/namenode"
+	"zkfc/internal/resolve"
 	"zkfc/internal/settings"
 )
 
@@ -19,9 +19,9 @@ const userVariable = "HADOOP_USER_NAME"
 
 // Options replace parts of the outside world. The zero value is the real one.
 type Options struct {
-	Logger   *slog.Logger  // Nil is silent.
-	Resolver *net.Resolver // Nil is the system's.
-	Dial     ipc.DialFunc  // Is given unresolved names. Nil dials with Resolver.
+	Logger   *slog.Logger     // Nil is silent.
+	Resolver resolve.Resolver // The zero value is the system's.
+	Dial     ipc.DialFunc     // Is given unresolved names. Nil dials with Resolver.
 }
 
 // Connector holds one identity and makes clients that use it.
@@ -42,12 +42,15 @@ func newConnector(cluster *settings.Cluster, options Options) *Connector {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
 	if options.Dial == nil {
-		options.Dial = (&net.Dialer{Resolver: options.Resolver}).DialContext
+		options.Dial = options.Resolver.DialContext
 	}
 	c := &Connector{cluster: cluster, options: options}
 	c.user = cmp.Or(c.env(userVariable), cluster.Config.Property(userVariable).Text, cluster.Config.Property("user.name").Text)
 	return c
 }
+
+// Resolver returns the one that the clients use.
+func (c *Connector) Resolver() resolve.Resolver { return c.options.Resolver }
 
 // ClientOptions returns the options for any protocol on any of node's ports.
 func (c *Connector) ClientOptions(node *settings.Node) ipc.ClientOptions {

@@ -50,7 +50,7 @@ func (c *Connector) logInAsController(local *settings.Local) (err error) {
 		return err
 	}
 	principalOf := func(n *settings.Node) string {
-		host, _ := kept.AtStart("principal's host", n.RPC.Host, func() (string, error) { return c.HostName(c.renewals.ctx, n.RPC.Host), nil })
+		host, _ := kept.AtStart("principal's host", n.RPC.Host, func() (string, error) { return c.Resolver().HostName(c.renewals.ctx, n.RPC.Host), nil })
 		return kerberos.ExpandHost(n.Principal, host)
 	}
 	if c.login, err = kerberos.FromKeytab(c.krb5, principalOf(local.Self), local.Keytab); err != nil {

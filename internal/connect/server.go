@@ -78,10 +78,8 @@ func (c *Connector) policy(groups acl.GroupsFunc) (ipc.Authorizer, error) {
 			return v.Text, v.IsSet
 		},
 		Groups: groups,
-		Resolve: func(ctx context.Context, network, host string) ([]netip.Addr, error) {
-			return addresses.Lookup(ctx, host, func(ctx context.Context, host string) ([]netip.Addr, error) {
-				return c.options.Resolver.LookupNetIP(ctx, network, host)
-			})
+		Resolve: func(ctx context.Context, host string) ([]netip.Addr, error) {
+			return addresses.Lookup(ctx, host, c.options.Resolver.LookupAll)
 		},
 	})
 }

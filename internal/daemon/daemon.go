@@ -26,6 +26,7 @@ import (
 	"zkfc/internal/localnode"
 	"zkfc/internal/peer"
 	"zkfc/internal/rehearse"
+	"zkfc/internal/resolve"
 	"zkfc/internal/settings"
 	"zkfc/internal/wait"
 	"zkfc/internal/web"
@@ -52,7 +53,7 @@ type Daemon struct {
 	started time.Time
 	loop    *loop
 
-	network   *network
+	network   *resolve.Network
 	connector *connect.Connector
 	zooKeeper zookeeper.Config
 	gate      *healthcheck.Gate
@@ -90,7 +91,7 @@ func New(local *settings.Local, log *slog.Logger) (*Daemon, error) {
 	if d.network, err = newNetwork(local); err != nil {
 		return nil, err
 	}
-	if d.connector, err = connect.ForController(local, d.network.options(log)); err != nil {
+	if d.connector, err = connect.ForController(local, connectOptions(d.network, log)); err != nil {
 		return nil, err
 	}
 	if err := d.wire(); err != nil {

@@ -30,7 +30,7 @@ func Format(ctx context.Context, local *settings.Local, log *slog.Logger, force 
 	if err != nil {
 		return err
 	}
-	connector, err := connect.ForController(local, network.options(log))
+	connector, err := connect.ForController(local, connectOptions(network, log))
 	if err != nil {
 		return err
 	}

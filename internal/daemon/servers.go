@@ -36,7 +36,7 @@ func (d *Daemon) serve(ctx, stop context.Context) (func(), error) {
 		return closeServers, nil
 	}
 	for logged := false; ; logged = true {
-		_, err := d.network.ownAddress(stop, d.local.Self.Service.Host)
+		_, err := d.network.OwnAddress(stop, d.local.Self.Service.Host)
 		if err == nil {
 			return closeServers, d.listen(ctx, server)
 		}
@@ -71,14 +71,14 @@ func (d *Daemon) listen(ctx context.Context, server *ipc.Server) (err error) {
 	}
 	// The abstract socket catches a second controller that was given other ports.
 	open("this NameNode's lock", func() (net.Listener, error) {
-		ip, err := d.network.ownAddress(ctx, d.local.Self.Service.Host)
+		ip, err := d.network.OwnAddress(ctx, d.local.Self.Service.Host)
 		if err != nil {
 			return nil, err
 		}
 		return net.Listen("unix", fmt.Sprintf("@zkfc/%s/%d", ip, d.local.Self.Service.Port))
 	})
-	open("dfs.ha.zkfc.port", func() (net.Listener, error) { return d.network.listen(ctx, d.local.RPCBind) })
-	open("ha.http.address", func() (net.Listener, error) { return d.network.listen(ctx, d.local.HTTPBind) })
+	open("dfs.ha.zkfc.port", func() (net.Listener, error) { return d.network.Listen(ctx, d.local.RPCBind) })
+	open("ha.http.address", func() (net.Listener, error) { return d.network.Listen(ctx, d.local.HTTPBind) })
 	if err != nil {
 		closeAll()
 		return err

@@ -78,23 +78,18 @@ func (d *Daemon) newPeers() (*peer.Group, error) {
 
 func (d *Daemon) newGate() (*healthcheck.Gate, error) {
 	gates := d.local.Gates
-	config := healthcheck.Config{
-		Resolver: d.network.Resolver,
-		DNS:      healthcheck.DNSConfig{Self: d.local.Self.Service.Host, Reverse: d.local.Cluster.Security.Kerberos},
-		Clock:    ntp.Config{Servers: gates.NTPServers, MaxSkew: gates.MaxSkew.Duration},
-		OnChange: func(healthcheck.Result) { d.inspector.GateChanged() },
-	}
+	config := healthcheck.Config{Network: d.network, OnChange: func(healthcheck.Result) { d.inspector.GateChanged() }}
 	if gates.DNS {
-		config.Checks = append(config.Checks, healthcheck.CheckDNS)
+		config.DNS = &healthcheck.DNSConfig{Self: d.local.Self.Service.Host, Reverse: d.local.Cluster.Security.Kerberos}
+		for _, node := range d.local.Journal.Nodes {
+			config.DNS.JournalNodes = append(config.DNS.JournalNodes, node.Host)
+		}
+		for _, node := range d.local.Peers {
+			config.DNS.Peers = append(config.DNS.Peers, node.Service.Host)
+		}
 	}
 	if gates.Clock {
-		config.Checks = append(config.Checks, healthcheck.CheckClock)
-	}
-	for _, node := range d.local.Journal.Nodes {
-		config.DNS.JournalNodes = append(config.DNS.JournalNodes, node.Host)
-	}
-	for _, node := range d.local.Peers {
-		config.DNS.Peers = append(config.DNS.Peers, node.Service.Host)
+		config.Clock = &ntp.Config{Servers: gates.NTPServers, MaxSkew: gates.MaxSkew.Duration}
 	}
 	return healthcheck.NewGate(config)
 }
@@ -151,7 +146,7 @@ func (d *Daemon) newNameNode() *localnode.Node {
 		Probed: d.inspector.NoteProbe, Log: d.log,
 		MountHangs: func() bool { return d.config.FileJournal && d.slots.hung() },
 		Listener: func(ctx context.Context) (*process.Process, error) {
-			ip, err := d.network.ownAddress(ctx, self.Service.Host)
+			ip, err := d.network.OwnAddress(ctx, self.Service.Host)
 			if err != nil {
 				return nil, err
 			}

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
+
 	"slices"
 	"time"
+
+	"zkfc/internal/resolve"
 )
 
 // The settings behind Parse and Options, and their defaults.
@@ -47,8 +49,8 @@ type Options struct {
 	// Nothing else is ever run against the successor.
 	Successor *Target
 
-	Logger   *slog.Logger  // Nil is silent.
-	Resolver *net.Resolver // Nil is the system's.
+	Logger   *slog.Logger     // Nil is silent.
+	Resolver resolve.Resolver // The zero value is the system's.
 }
 
 func (o Options) completed() Options {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+
 	"os"
 	"os/exec"
 	"runtime"
@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"zkfc/internal/resolve"
 )
 
 const (
@@ -133,11 +135,11 @@ func environment(node Target, address string, prefixes []string) []string {
 }
 
 // javaAddress writes the service address as Java prints one.
-func javaAddress(ctx context.Context, node Target, resolver *net.Resolver) string {
+func javaAddress(ctx context.Context, node Target, resolver resolve.Resolver) string {
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
 	ip := "<unresolved>"
-	if found, err := resolver.LookupIP(ctx, "ip4", node.Host); err == nil {
+	if found, err := resolver.LookupHost(ctx, node.Host); err == nil && found[0].Is4() {
 		ip = found[0].String()
 	}
 	return fmt.Sprintf("%s/%s:%d", node.Host, ip, node.Port)

@@ -97,7 +97,7 @@ func (s sshFence) login(ctx context.Context, target Target, options Options) (*r
 		cancel(fmt.Errorf("no login after %v (%s)", options.SSHConnectTimeout, SSHConnectTimeoutKey))
 	}).Stop()
 
-	socket, err := (&net.Dialer{Resolver: options.Resolver}).DialContext(connecting, "tcp", address)
+	socket, err := options.Resolver.DialContext(connecting, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("ssh %s: %w", name, causeOr(connecting, err))
 	}

@@ -3,7 +3,6 @@ package kept
 import (
 	"context"
 	"errors"
-	"net"
 	"sync"
 	"time"
 )
@@ -99,16 +98,11 @@ func (m *Map[T]) Lookup(ctx context.Context, name string, find func(context.Cont
 	}()
 	select {
 	case a := <-answers:
-		if a.err == nil || isDenial(a.err) {
+		if a.err == nil || errors.Is(a.err, ErrNoSuchName) {
 			return a.value, a.err
 		}
 	case <-time.After(patience):
 	case <-ctx.Done():
 	}
 	return earlier, nil
-}
-
-func isDenial(err error) bool {
-	dns, ok := errors.AsType[*net.DNSError](err)
-	return ok && dns.IsNotFound || errors.Is(err, ErrNoSuchName)
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"zkfc/internal/kept"
+	"zkfc/internal/resolve"
 )
 
 // ErrIdentity marks a failure to tell which NameNode is the local one.
@@ -24,27 +25,27 @@ const maxParallelLookups = 32
 type Resolver func(ctx context.Context, host string) ([]netip.Addr, error)
 
 // Lookup resolves host, unless it is an IP address already.
-func (resolve Resolver) Lookup(ctx context.Context, host string) ([]netip.Addr, error) {
+func (lookup Resolver) Lookup(ctx context.Context, host string) ([]netip.Addr, error) {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{ip}, nil
 	}
-	if resolve == nil {
-		return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	if lookup == nil {
+		return resolve.Resolver{}.LookupAll(ctx, host)
 	}
-	return resolve(ctx, host)
+	return lookup(ctx, host)
 }
 
 // Identify finds this host's NameNode: by the id keys, else as the only one
 // whose RPC address is local. Names are resolved only if the keys leave a choice.
-func (c *Cluster) Identify(ctx context.Context, resolve Resolver) (*Node, error) {
-	n, err := c.identify(ctx, resolve)
+func (c *Cluster) Identify(ctx context.Context, lookup Resolver) (*Node, error) {
+	n, err := c.identify(ctx, lookup)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrIdentity, err)
 	}
 	return n, nil
 }
 
-func (c *Cluster) identify(ctx context.Context, resolve Resolver) (*Node, error) {
+func (c *Cluster) identify(ctx context.Context, lookup Resolver) (*Node, error) {
 	r := &reader{config: c.Config}
 	nameserviceID, nodeID := r.text(keyNameserviceID), r.text(keyNodeID)
 	if err := r.err(); err != nil {
@@ -78,7 +79,7 @@ func (c *Cluster) identify(ctx context.Context, resolve Resolver) (*Node, error)
 	}
 	// The candidates are in the name, so that the answer is never used for other settings.
 	i, err := kept.AtStart("local NameNode", describe(candidates), func() (int, error) {
-		n, err := c.onlyLocal(ctx, resolve, candidates, slips)
+		n, err := c.onlyLocal(ctx, lookup, candidates, slips)
 		return slices.Index(candidates, n), err
 	})
 	if err != nil {
@@ -87,8 +88,8 @@ func (c *Cluster) identify(ctx context.Context, resolve Resolver) (*Node, error)
 	return candidates[i], nil
 }
 
-func (c *Cluster) onlyLocal(ctx context.Context, resolve Resolver, candidates []*Node, slips error) (*Node, error) {
-	local, lookups := localNodes(ctx, resolve, candidates)
+func (c *Cluster) onlyLocal(ctx context.Context, lookup Resolver, candidates []*Node, slips error) (*Node, error) {
+	local, lookups := localNodes(ctx, lookup, candidates)
 	remedy := "set " + keyNodeID.Name
 	if len(c.NameserviceIDs) > 1 {
 		remedy += " and " + keyNameserviceID.Name
@@ -104,7 +105,7 @@ func (c *Cluster) onlyLocal(ctx context.Context, resolve Resolver, candidates []
 
 // localNodes also returns the lookups that failed. A peer's name may have
 // vanished with the peer, so those alone are no reason to stop.
-func localNodes(ctx context.Context, resolve Resolver, nodes []*Node) ([]*Node, error) {
+func localNodes(ctx context.Context, lookup Resolver, nodes []*Node) ([]*Node, error) {
 	own, err := net.InterfaceAddrs()
 	if err != nil {
 		return nil, err
@@ -121,7 +122,7 @@ func localNodes(ctx context.Context, resolve Resolver, nodes []*Node) ([]*Node, 
 	lookups.SetLimit(maxParallelLookups)
 	for i, n := range nodes {
 		lookups.Go(func() error {
-			addresses[i], errs[i] = resolve.Lookup(ctx, n.RPC.Host)
+			addresses[i], errs[i] = lookup.Lookup(ctx, n.RPC.Host)
 			return nil
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/resolve"
 )
 
 const defaultJournalNodePort = 8485
@@ -60,7 +61,7 @@ func (r *reader) journal() Journal {
 	}
 	j := Journal{Kind: QuorumJournal, ID: id}
 	for host := range strings.SplitSeq(strings.TrimSuffix(hosts, ";"), ";") {
-		a, err := parseServer(strings.TrimSpace(host), defaultJournalNodePort)
+		a, err := resolve.ParseServer(strings.TrimSpace(host), defaultJournalNodePort)
 		if err != nil {
 			r.note(v.Errorf("%w", err))
 		}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"zkfc/internal/resolve"
 )
 
 // ErrAutomaticFailoverOff marks a nameservice that wants no controller.
@@ -64,8 +66,8 @@ type Gates struct {
 // Local finds this host's NameNode and reads its controller's settings. Its
 // error may match ErrIdentity or ErrAutomaticFailoverOff. Fencing methods are
 // not checked here, since formatting needs none.
-func (c *Cluster) Local(ctx context.Context, resolve Resolver) (*Local, error) {
-	self, err := c.Identify(ctx, resolve)
+func (c *Cluster) Local(ctx context.Context, lookup Resolver) (*Local, error) {
+	self, err := c.Identify(ctx, lookup)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +90,7 @@ func (n *Node) Local() (*Local, error) {
 		Nameservice:    ns,
 		Self:           n,
 		Peers:          n.peers(),
-		RPCBind:        Address{bindHost, n.ZKFC.Port},
+		RPCBind:        Address{Host: bindHost, Port: n.ZKFC.Port},
 		HTTPBind:       r.httpAddress(bindHost),
 		WebConfigFile:  r.text(keyWebConfigFile),
 		LogLevel:       logLevels[r.choice(keyLogLevel, "debug", "info", "warn", "error")],
@@ -145,7 +147,7 @@ func (n *Node) peers() []*Node {
 
 func (r *reader) bindHost(k *Key) string {
 	host := strings.Trim(r.text(k), "[]")
-	if err := checkHost(host); err != nil {
+	if err := resolve.CheckHost(host); err != nil {
 		r.note(r.value(k).Errorf("%w", err))
 	}
 	return host

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/resolve"
 )
 
 const (
@@ -68,9 +69,9 @@ func (r *reader) node(ns *Nameservice, id string) *Node {
 		Nameservice:  ns,
 		ID:           id,
 		Config:       r.config,
-		RPC:          r.address(own(keyRPCAddress), defaultRPCPort, parseServer),
-		Service:      r.address(own(keyServiceAddress), defaultRPCPort, parseServer),
-		Lifeline:     r.address(own(keyLifelineAddress), 0, parseServer),
+		RPC:          r.address(own(keyRPCAddress), defaultRPCPort, resolve.ParseServer),
+		Service:      r.address(own(keyServiceAddress), defaultRPCPort, resolve.ParseServer),
+		Lifeline:     r.address(own(keyLifelineAddress), 0, resolve.ParseServer),
 		Priority:     int(r.number(keyPriority, math.MinInt32, math.MaxInt32)),
 		NeverPromote: r.flag(keyNeverPromote),
 	}
@@ -83,22 +84,22 @@ func (r *reader) node(ns *Nameservice, id string) *Node {
 	if n.Service.IsZero() {
 		n.Service = n.RPC
 	}
-	n.ZKFC = Address{n.Service.Host, int(r.number(keyZKFCPort, 0, math.MaxUint16))}
-	n.HTTP = r.httpAddress(n.Service.Host).reachedAt(n.Service.Host)
+	n.ZKFC = Address{Host: n.Service.Host, Port: int(r.number(keyZKFCPort, 0, math.MaxUint16))}
+	n.HTTP = r.httpAddress(n.Service.Host).ReachedAt(n.Service.Host)
 
 	scheme, webKey, webPort := "http", keyWebAddress, 9870
 	if r.choice(keyHTTPPolicy, "HTTP_ONLY", "HTTPS_ONLY", "HTTP_AND_HTTPS") == "HTTPS_ONLY" {
 		scheme, webKey, webPort = "https", keySecureWebAddress, 9871
 	}
-	n.WebURL = scheme + "://" + r.address(r.value(webKey), webPort, parseAddress).reachedAt(n.RPC.Host).String()
+	n.WebURL = scheme + "://" + r.address(r.value(webKey), webPort, resolve.ParseAddress).ReachedAt(n.RPC.Host).String()
 	return n
 }
 
 func (r *reader) httpAddress(defaultHost string) Address {
 	if r.text(keyHTTPAddress) == "" {
-		return Address{defaultHost, defaultHTTPPort}
+		return Address{Host: defaultHost, Port: defaultHTTPPort}
 	}
-	return r.address(r.value(keyHTTPAddress), defaultHTTPPort, parseAddress)
+	return r.address(r.value(keyHTTPAddress), defaultHTTPPort, resolve.ParseAddress)
 }
 
 // Fencing says how to fence a node.

@@ -49,8 +49,8 @@ func options(t testing.TB, changes keys) conf.Options {
 	return conf.Options{Dir: dir, LookupEnv: func(string) (string, bool) { return "", false }}
 }
 
-// resolve knows here.test as this host and there.test as another.
-func resolve(_ context.Context, host string) ([]netip.Addr, error) {
+// lookUp knows here.test as this host and there.test as another.
+func lookUp(_ context.Context, host string) ([]netip.Addr, error) {
 	if ip, ok := (keys{"here.test": "127.0.0.1", "there.test": "203.0.113.77"})[host]; ok {
 		return []netip.Addr{netip.MustParseAddr(ip)}, nil
 	}
@@ -62,7 +62,7 @@ func loadLocal(t testing.TB, opts conf.Options) (*Local, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Local(t.Context(), resolve)
+	return c.Local(t.Context(), lookUp)
 }
 
 func mustLoad(t *testing.T, changes keys) *Local {
@@ -83,10 +83,10 @@ func expect[T any](t *testing.T, got, want T) {
 
 func TestDefaults(t *testing.T) {
 	l := mustLoad(t, keys{"hadoop.tmp.dir": "/data"})
-	expect(t, l.Peers[0].Service, Address{"two.test", 8020})
-	expect(t, l.Peers[0].ZKFC, Address{"two.test", 8019})
+	expect(t, l.Peers[0].Service, Address{Host: "two.test", Port: 8020})
+	expect(t, l.Peers[0].ZKFC, Address{Host: "two.test", Port: 8019})
 	expect(t, l.Peers[0].WebURL, "http://two.test:9870")
-	expect(t, l.HTTPBind, Address{"one.test", 8018})
+	expect(t, l.HTTPBind, Address{Host: "one.test", Port: 8018})
 	expect(t, l.ZooKeeper.Servers, []string{"a.test:2181", "b.test:2181"})
 	expect(t, l.ZooKeeper.ElectionZnode, "/hadoop-ha/prod")
 	expect(t, l.Lease.Duration, 10*time.Second)
@@ -119,10 +119,10 @@ func TestSuffixes(t *testing.T) {
 	expect(t, l.Lease, Timeout{Key: "ha.lease.duration.prod.nn1", Duration: 700 * time.Millisecond})
 	expect(t, []bool{l.Self.NeverPromote, peer.NeverPromote}, []bool{true, false})
 	expect(t, l.Edits.EditsDirs, []string{"/a/nn1", "/b c"})
-	expect(t, []Address{l.Self.Service, l.RPCBind, l.HTTPBind}, []Address{{"one.test", 8020}, {"0.0.0.0", 9019}, {"", 9100}})
-	expect(t, []Address{peer.ZKFC, peer.HTTP, peer.HealthAddress()}, []Address{{"service.test", 8019}, {"service.test", 9100}, {"::1", 8050}})
+	expect(t, []Address{l.Self.Service, l.RPCBind, l.HTTPBind}, []Address{{Host: "one.test", Port: 8020}, {Host: "0.0.0.0", Port: 9019}, {Host: "", Port: 9100}})
+	expect(t, []Address{peer.ZKFC, peer.HTTP, peer.HealthAddress()}, []Address{{Host: "service.test", Port: 8019}, {Host: "service.test", Port: 9100}, {Host: "::1", Port: 8050}})
 	expect(t, peer.WebURL, "https://two.test:9871")
-	expect(t, l.Journal, Journal{Kind: QuorumJournal, ID: "prod", Nodes: []Address{{"j1.test", 8485}, {"j2.test", 1}}})
+	expect(t, l.Journal, Journal{Kind: QuorumJournal, ID: "prod", Nodes: []Address{{Host: "j1.test", Port: 8485}, {Host: "j2.test", Port: 1}}})
 }
 
 func TestPeersAreFencedWithTheirOwnMethodsOrElseOurs(t *testing.T) {

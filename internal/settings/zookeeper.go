@@ -61,7 +61,7 @@ func (r *reader) zooKeeper(nameservice string) ZooKeeper {
 	case err != nil:
 		r.note(quorum.Errorf("%w", err))
 	}
-	z.Servers, z.Chroot = r.servers(quorum, servers, 0), chroot
+	z.Servers, z.Chroot = servers, chroot
 	return z
 }
 

@@ -14,13 +14,14 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"strconv"
 	"strings"
 	"time"
+
+	"zkfc/internal/resolve"
 )
 
 const (
-	defaultPort = "2181"
+	defaultPort = 2181
 
 	// MaxServers bounds the length of a quorum string.
 	MaxServers = 64
@@ -78,15 +79,11 @@ func parseServer(entry string) (string, error) {
 	if at := strings.IndexAny(entry, "; \t\r\n"); at >= 0 {
 		return "", fmt.Errorf("server %q holds %q: separate servers with commas", entry, entry[at])
 	}
-	address := entry
-	if !strings.Contains(entry, ":") || strings.HasSuffix(entry, "]") {
-		address += ":" + defaultPort
-	}
-	host, port, err := net.SplitHostPort(address)
-	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || number == 0 || host == "" {
+	server, err := resolve.ParseServer(entry, defaultPort)
+	if err != nil || server.Port == 0 {
 		return "", fmt.Errorf("server %q is not host or host:port with a port from 1 to 65535", entry)
 	}
-	return address, nil
+	return server.String(), nil
 }
 
 // splitList splits at commas, trims, and drops empty entries.

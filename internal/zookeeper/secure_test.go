@@ -92,8 +92,7 @@ func TestKerberos(t *testing.T) {
 	wantIdentity(t, withJAAS(t, server, fixed, fmt.Sprintf(module+"useTicketCache=true ticketCache=%q", cache)), "sasl:"+realm.Principal("alice"), func() {})
 
 	// The hosts file turns 127.0.0.1 into localhost; no DNS server is asked.
-	hostsOnly := &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }}
-	canonical := jaas.Options{Krb5Conf: realm.ConfPath, Canonicalize: true, Resolver: hostsOnly}
+	canonical := jaas.Options{Krb5Conf: realm.ConfPath, Canonicalize: true}
 	wantIdentity(t, withJAAS(t, server, canonical, fromKeytab(clientKeytab, "nn/localhost")), "sasl:"+realm.Principal("nn/localhost"), realm.Stop)
 }
 

@@ -63,7 +63,7 @@ func (in *invocation) getAllServiceState(ctx context.Context, _ []*settings.Node
 		if err != nil {
 			state = "Failed to connect: " + err.Error()
 		}
-		return fmt.Sprintf("%-50s %-10s\n", in.connector.HostName(ctx, node.Service.Host)+":"+strconv.Itoa(node.Service.Port), state)
+		return fmt.Sprintf("%-50s %-10s\n", in.connector.Resolver().HostName(ctx, node.Service.Host)+":"+strconv.Itoa(node.Service.Port), state)
 	})
 	for _, line := range lines {
 		fmt.Fprint(in.Stdout, line)
@@ -88,13 +88,13 @@ func prefixRemote(err error, class, prefix string) error {
 func (in *invocation) describe(ctx context.Context, node *settings.Node) string {
 	address := node.HealthAddress()
 	ip := "<unresolved>"
-	if resolved, ok := in.connector.HostAddress(ctx, address.Host); ok {
+	if resolved, ok := in.connector.Resolver().HostAddress(ctx, address.Host); ok {
 		ip = resolved.String()
 	}
 	// Java knows the name behind an IP address only once it has dialled that host.
 	name := ""
 	if net.ParseIP(address.Host) == nil || node.Lifeline.IsZero() {
-		name = in.connector.HostName(ctx, address.Host)
+		name = in.connector.Resolver().HostName(ctx, address.Host)
 	}
 	return "NameNode at " + name + "/" + net.JoinHostPort(ip, strconv.Itoa(address.Port))
 }

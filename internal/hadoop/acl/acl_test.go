@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/resolve"
 )
 
 var alice = ipc.Caller{User: "alice", Principal: "alice@R", Address: netip.MustParseAddr("192.0.2.7")}
@@ -55,11 +55,14 @@ func policy(settings ...string) (ipc.Authorizer, error) {
 			}
 			return "", false
 		},
-		Resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
+		Resolve: func(_ context.Context, host string) ([]netip.Addr, error) {
 			if host == "desk" {
 				return []netip.Addr{netip.MustParseAddr("::ffff:192.0.2.7")}, nil
 			}
-			return nil, &net.DNSError{Name: host, IsNotFound: host == "gone"}
+			if host == "gone" {
+				return nil, resolve.ErrNoSuchName
+			}
+			return nil, errors.New("no DNS server answers for " + host)
 		},
 	})
 }

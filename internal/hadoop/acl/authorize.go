@@ -3,10 +3,10 @@ package acl
 import (
 	"context"
 	"fmt"
-	"net"
 	"strings"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/resolve"
 )
 
 // ZKFCKey is the key in hadoop-policy.xml that guards a controller's port.
@@ -87,7 +87,7 @@ type condition struct {
 // turns on. A lookup that fails refuses the caller.
 func Policy(options PolicyOptions) (ipc.Authorizer, error) {
 	if options.Resolve == nil {
-		options.Resolve = net.DefaultResolver.LookupNetIP
+		options.Resolve = resolve.Resolver{}.LookupAll
 	}
 	var conditions []condition
 	for _, kind := range []struct{ suffix, fallback string }{{"", "*"}, {".blocked", ""}} {

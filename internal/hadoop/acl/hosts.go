@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"strings"
+
+	"zkfc/internal/resolve"
 )
 
-// ResolveFunc gives a host's addresses, as net.Resolver.LookupNetIP does.
-type ResolveFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
+// ResolveFunc gives a host's addresses. It fails with resolve.ErrNoSuchName if there is no such host.
+type ResolveFunc func(ctx context.Context, host string) ([]netip.Addr, error)
 
 // hostList is "*", or a comma list of addresses, CIDR ranges and names.
 type hostList struct {
@@ -40,17 +41,17 @@ func parseHosts(text string) (hostList, error) {
 }
 
 // contains fails only if the answer rests on a name that DNS could not settle.
-func (l hostList) contains(ctx context.Context, address netip.Addr, resolve ResolveFunc) (bool, error) {
+func (l hostList) contains(ctx context.Context, address netip.Addr, lookup ResolveFunc) (bool, error) {
 	if l.everywhere || slices.ContainsFunc(l.ranges, func(r netip.Prefix) bool { return r.Contains(address) }) {
 		return true, nil
 	}
 	var failure error
 	for _, name := range l.names {
-		addresses, err := resolve(ctx, "ip", name)
+		addresses, err := lookup(ctx, name)
 		if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == address }) {
 			return true, nil
 		}
-		if dns, ok := errors.AsType[*net.DNSError](err); !ok || !dns.IsNotFound {
+		if !errors.Is(err, resolve.ErrNoSuchName) {
 			failure = errors.Join(failure, err)
 		}
 	}

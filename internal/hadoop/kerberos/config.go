@@ -3,7 +3,6 @@ package kerberos
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
+
+	"zkfc/internal/resolve"
 )
 
 // Config is what krb5.conf says.
@@ -100,6 +101,8 @@ func (c *Config) enctypes(setting string) []int32 {
 	return allowed
 }
 
+const kdcPort = 88
+
 // library makes a configuration for one exchange with a KDC. It is never
 // shared, because the library shuffles the lists of KDCs in place.
 func (c *Config) library() *config.Config {
@@ -112,8 +115,9 @@ func (c *Config) library() *config.Config {
 		realm := config.Realm{Realm: path[1]}
 		for _, address := range addresses {
 			address, _, _ = strings.Cut(address, " ")
-			if _, _, err := net.SplitHostPort(address); err != nil {
-				address = net.JoinHostPort(strings.Trim(address, "[]"), "88")
+			// An entry that is no address stays as it is, so that the failure to reach it names it.
+			if server, err := resolve.ParseServer(address, kdcPort); err == nil {
+				address = server.String()
 			}
 			realm.KDC = append(realm.KDC, address)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/resolve"
 )
 
 const keyServerPrincipal = "dfs.namenode.kerberos.principal"
@@ -22,8 +23,8 @@ type ClientOptions struct {
 	// ServerPattern, a glob, replaces ServerPrincipal when it is set.
 	ServerPattern string
 	Protection    []Protection
-	// Resolver does the reverse lookup. Nil is the system's.
-	Resolver *net.Resolver
+	// Resolver does the reverse lookup. The zero value is the system's.
+	Resolver resolve.Resolver
 }
 
 // ClientAuth returns the value for ipc.ClientOptions.Auth.
@@ -79,9 +80,9 @@ func (c clientAuth) isNameOf(ctx context.Context, name, host string) bool {
 	if confirmed, _ := c.hostNames.Get(pair); confirmed || same(host) {
 		return true
 	}
-	addresses, _ := c.options.Resolver.LookupHost(ctx, host)
+	addresses, _ := c.options.Resolver.LookupAll(ctx, host)
 	for _, address := range addresses {
-		if names, _ := c.options.Resolver.LookupAddr(ctx, address); len(names) > 0 && same(names[0]) {
+		if canonical, err := c.options.Resolver.LookupAddr(ctx, address); err == nil && same(canonical) {
 			c.hostNames.Put(pair, true)
 			return true
 		}

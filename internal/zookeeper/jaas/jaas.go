@@ -6,10 +6,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
 	"strings"
 
 	"zkfc/internal/kept"
+	"zkfc/internal/resolve"
 	"zkfc/internal/zookeeper"
 )
 
@@ -27,7 +27,7 @@ type Options struct {
 	Krb5Conf        string // java.security.krb5.conf; default $KRB5_CONFIG, else /etc/krb5.conf.
 
 	Property func(name string) string // Fills in ${name} in the file's values. Nil knows no name.
-	Resolver *net.Resolver            // For Canonicalize. Nil is the system's.
+	Resolver resolve.Resolver         // For Canonicalize. The zero value is the system's.
 }
 
 // Login is the value for zookeeper.Config.SASL.

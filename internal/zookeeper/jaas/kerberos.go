@@ -101,9 +101,5 @@ func (k *kerberosLogin) lookUpCanonical(ctx context.Context, host string) (strin
 	if err != nil {
 		return "", err
 	}
-	names, err := k.options.Resolver.LookupAddr(ctx, addresses[0])
-	if len(names) == 0 {
-		return "", cmp.Or(err, kept.ErrNoSuchName)
-	}
-	return strings.TrimSuffix(names[0], "."), nil
+	return k.options.Resolver.LookupAddr(ctx, addresses[0])
 }

@@ -1,4 +1,4 @@
-package healthcheck
+package resolve
 
 import (
 	"context"
@@ -23,13 +23,15 @@ var errNoRecord = fmt.Errorf("%w of that type", ErrNoSuchName)
 
 // wire asks DNS servers, and knows nothing of the hosts file.
 type wire struct {
-	resolver *Resolver
+	resolver Resolver
 	servers  []string
 	source   string // Where the servers are set.
 	search   *dns.ClientConfig
+
+	bothFamilies bool // Ask for IPv6 addresses even if the name has others.
 }
 
-func (r *Resolver) wire() wire {
+func (r Resolver) wire() wire {
 	conf, err := dns.ClientConfigFromFile(r.etc("resolv.conf"))
 	if err != nil {
 		conf = &dns.ClientConfig{Ndots: 1}
@@ -38,8 +40,11 @@ func (r *Resolver) wire() wire {
 	if len(w.servers) == 0 {
 		w.source = r.etc("resolv.conf")
 		for _, server := range conf.Servers {
-			w.servers = append(w.servers, net.JoinHostPort(server, dnsPort))
+			w.servers = append(w.servers, Address{server, dnsPort}.String())
 		}
+	}
+	if len(w.servers) == 0 && r.root == "" {
+		w.servers = []string{Address{"127.0.0.1", dnsPort}.String()} // As libc does.
 	}
 	return w
 }
@@ -50,10 +55,7 @@ func (w wire) lookupHost(ctx context.Context, host string) ([]netip.Addr, error)
 	}
 	failure := ErrNoSuchName
 	for _, name := range w.search.NameList(host) {
-		records, err := w.ask(ctx, name, dns.TypeA)
-		if errors.Is(err, errNoRecord) {
-			records, err = w.ask(ctx, name, dns.TypeAAAA)
-		}
+		records, err := w.askAddresses(ctx, name)
 		if err == nil {
 			return addresses(records), nil
 		}
@@ -66,6 +68,18 @@ func (w wire) lookupHost(ctx context.Context, host string) ([]netip.Addr, error)
 		}
 	}
 	return nil, failure
+}
+
+func (w wire) askAddresses(ctx context.Context, name string) ([]dns.RR, error) {
+	records, err := w.ask(ctx, name, dns.TypeA)
+	if errors.Is(err, errNoRecord) {
+		return w.ask(ctx, name, dns.TypeAAAA)
+	}
+	if err == nil && w.bothFamilies {
+		more, _ := w.ask(ctx, name, dns.TypeAAAA) // As with libc, one family's answer stands if the other's fails.
+		records = append(records, more...)
+	}
+	return records, err
 }
 
 func addresses(records []dns.RR) (addrs []netip.Addr) {

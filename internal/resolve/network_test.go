@@ -1,4 +1,4 @@
-package healthcheck
+package resolve
 
 import (
 	"errors"
@@ -12,11 +12,11 @@ import (
 func TestAReplacementDialsANameThatHasLeftTheHostsFile(t *testing.T) {
 	const host = "no..dns" // Malformed, so it is denied without a server.
 	synctest.Test(t, func(t *testing.T) {
-		guard, resolver := new(kepttest.Guard), (*Resolver)(nil)
-		guard.Start(t, func() { resolver = newResolver(t, "127.0.0.9 "+host) })
+		guard, resolver := new(kepttest.Guard), (*Network)(nil)
+		guard.Start(t, func() { resolver = newNetwork(t, "127.0.0.9 "+host) })
 		must(resolver.LookupHost(t.Context(), host))
 
-		guard.Start(t, func() { resolver = newResolver(t, "") })
+		guard.Start(t, func() { resolver = newNetwork(t, "") })
 		if addrs, err := resolver.lookupOrRecall(t.Context(), host); err != nil || addrs[0].String() != "127.0.0.9" {
 			t.Errorf("the replacement would dial %v, %v", addrs, err)
 		}

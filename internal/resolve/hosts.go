@@ -1,4 +1,4 @@
-package healthcheck
+package resolve
 
 import (
 	"cmp"
@@ -59,20 +59,21 @@ func (t hostTable) nameOf(ip netip.Addr) string {
 	return ""
 }
 
-func (r *Resolver) etc(file string) string { return filepath.Join(r.root, "etc", file) }
+func (r Resolver) etc(file string) string { return filepath.Join(cmp.Or(r.root, "/"), "etc", file) }
 
-func (r *Resolver) hostsFile() hostTable {
+func (r Resolver) hostsFile() hostTable {
 	text, _ := os.ReadFile(r.etc("hosts"))
 	return parseHosts(text)
 }
 
 // askOtherSources reaches sssd, LDAP and the like, which only libc can consult.
 // libc would also ask resolv.conf's servers, so ha.dns.servers turns this off.
-func (r *Resolver) askOtherSources(ctx context.Context, database, key string) hostTable {
-	if len(r.servers) > 0 {
+func (r Resolver) askOtherSources(ctx context.Context, database, key string) hostTable {
+	if r.HasOwnServers() {
 		return nil
 	}
-	if text, _ := os.ReadFile(r.etc("nsswitch.conf")); !namesOtherSources(string(text)) {
+	nsswitch, _ := os.ReadFile(r.etc("nsswitch.conf"))
+	if !namesOtherSources(string(nsswitch)) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, getentTimeout)

@@ -5,223 +5,129 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 )
 
-// effect is what a command's success is worth. Taking a no-op for a fence loses
-// data, whereas the reverse only delays a failover, so every doubt is settled
-// towards provesNothing. What a script file does is its author's promise.
+// effect is what a command's success is worth.
+//
+// A command is taken at its word, as in Apache's controller, unless it is known to
+// succeed without fencing: a listed program gives its exit status, or a listed word
+// hides that status. Nobody can tell what any other program does, so doctor prints
+// the verdict. The lists err on the long side, since taking a no-op for a fence
+// loses writes, whereas the reverse only delays a failover.
 type effect int
 
 const (
-	provesNothing effect = iota // It can exit 0 though no real program did.
-	proves                      // It exits 0 only if a real program did.
+	provesNothing effect = iota // It can exit 0 though nothing was fenced.
+	proves                      // Its author promises that exit status 0 means fenced.
 	fails                       // It never exits 0.
 )
 
-const (
-	// maxNesting bounds commands quoted within commands, as in ssh host "sh -c '...'".
-	maxNesting = 4
-	// maxAnalysed bounds the text given to the parser, which recurses.
-	maxAnalysed = 16 << 10
-
-	// expansion stands in a word for a part that is known only at run time.
-	expansion = "$_"
-
-	// inert programs fence nothing, whatever their arguments.
-	inert = `true : echo printf sleep usleep test [ cd pwd set unset export wait read type which hash shift umask
-		date hostname id whoami uname uptime logger wall mail mailx sendmail cat tee touch mkdir ls stat head tail
-		grep egrep fgrep wc sort cut tr awk sed seq yes expr printenv ps pgrep pidof jps ping nc ncat sync cp rm xargs setsid`
-	// wrappers run the command that follows their options.
-	wrappers = `sudo doas env nice ionice nohup timeout time command builtin exec stdbuf flock chroot busybox`
-	// interpreters run the text that follows their options, or a script.
-	interpreters = `sh bash dash ksh zsh ash ssh su runuser eval`
+var (
+	// idle programs fence nothing.
+	idle = strings.Fields(`true : exit echo printf sleep usleep test [ [[ cd pwd set unset export wait read type which hash shift umask
+		date hostname id whoami uname uptime df logger wall mail mailx sendmail cat tee touch mkdir ls stat head tail grep egrep fgrep
+		wc sort cut tr awk sed seq yes expr printenv ps pgrep pidof jps ping sync cp rm xargs setsid`)
+	// idleWith holds the letter of an option with which a program only looks, does not wait, or runs code that cannot be judged.
+	idleWith = map[string]string{"nc": "z", "ncat": "z", "command": "v", "ssh": "f", "python": "c", "python3": "c", "perl": "e"}
+	// hidesFailure lists the shell's words that can turn a failure into exit status 0.
+	hidesFailure = strings.Fields(`! & if for while until case trap function ()`)
+	// wrappers run what their arguments name.
+	wrappers = strings.Fields(`sudo doas env nice ionice nohup timeout time command builtin exec stdbuf flock chroot busybox
+		sh bash dash ksh zsh ash ssh su runuser eval`)
 )
 
-func among(names, name string) bool { return slices.Contains(strings.Fields(names), name) }
-
-func parseCommand(command string) (*syntax.File, bool) {
-	if len(command) > maxAnalysed {
-		return nil, false
-	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
-	return file, err == nil
-}
-
-func effectOf(command string, depth int) effect {
-	file, ok := parseCommand(command)
-	if !ok || depth > maxNesting || hasShortcut(file) {
+func effectOf(command string) effect {
+	words, ok := split(command)
+	statements := cutAt(words, ";", "&&", "||", "|")
+	if !ok || len(statements) == 0 || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(hidesFailure, word) }) {
 		return provesNothing
 	}
-	return effectOfList(file.Stmts, depth)
-}
-
-// hasShortcut finds ways to end well before, or regardless of, the last command.
-func hasShortcut(file *syntax.File) bool {
-	all := calls(file)
-	for i, words := range all {
-		switch name := words[0]; {
-		case name == "trap", name == "exit" && !exitsBadly(words), name == "exec" && i < len(all)-1:
-			return true
+	for i, words := range statements {
+		endsEarly := words[0] == "exec" && i < len(statements)-1
+		if endsEarly || words[0] == "exit" && effectOfProgram(words) != fails {
+			return provesNothing
 		}
 	}
-	return slices.ContainsFunc(file.Stmts, func(stmt *syntax.Stmt) bool {
-		_, redefines := stmt.Cmd.(*syntax.FuncDecl)
-		return redefines
-	})
-}
-
-func exitsBadly(words []string) bool {
-	status, err := strconv.Atoi(words[len(words)-1])
-	return err == nil && status%256 != 0
-}
-
-// effectOfList trusts only the last statement: bash -e lets many a failure pass.
-func effectOfList(list []*syntax.Stmt, depth int) effect {
-	if len(list) == 0 {
-		return provesNothing
-	}
-	return effectOfStatement(list[len(list)-1], depth)
-}
-
-func effectOfStatement(stmt *syntax.Stmt, depth int) effect {
-	if stmt.Negated || stmt.Background {
-		return provesNothing
-	}
-	switch cmd := stmt.Cmd.(type) {
-	case *syntax.CallExpr:
-		return effectOfCall(wordsOf(cmd), depth)
-	case *syntax.Subshell:
-		return effectOfList(cmd.Stmts, depth)
-	case *syntax.Block:
-		return effectOfList(cmd.Stmts, depth)
-	case *syntax.BinaryCmd:
-		left, right := effectOfStatement(cmd.X, depth), effectOfStatement(cmd.Y, depth)
-		switch cmd.Op {
-		case syntax.AndStmt:
-			return max(left, right)
-		case syntax.OrStmt:
-			return min(left, right)
-		default: // A pipe has the status of its last command.
-			return right
+	// Of a || b either may give the status, of a && b both must succeed, and of a; b or a | b the last counts.
+	weakest := fails
+	for _, alternative := range cutAt(words, "||") {
+		strongest := provesNothing
+		for _, step := range cutAt(last(cutAt(alternative, ";")), "&&") {
+			strongest = max(strongest, effectOfProgram(last(cutAt(step, "|"))))
 		}
+		weakest = min(weakest, strongest)
 	}
-	return provesNothing
+	return weakest
 }
 
-func effectOfCall(words []string, depth int) effect {
-	if len(words) == 0 {
-		return provesNothing
-	}
-	switch name := path.Base(words[0]); {
-	case name == "false", name == "exit" && exitsBadly(words):
+func effectOfProgram(words []string) effect {
+	program, arguments := programOf(words)
+	name := path.Base(program)
+	switch {
+	case name == "false", name == "exit" && exitsBadly(arguments):
 		return fails
-	case name == "exit", words[0] == "", among(inert, name), strings.Contains(name, expansion):
+	case program == "", strings.ContainsAny(name, "$`"), slices.Contains(idle, name):
 		return provesNothing
-	case among(wrappers, name):
-		return effectOfCall(afterOptions(name, words[1:]), depth)
-	case among(interpreters, name):
-		return effectOf(scriptOf(name, words[1:]), depth+1)
+	case hasIdleOption(program, arguments):
+		return provesNothing
+	case slices.Contains(wrappers, name):
+		return effectOfWrapped(arguments)
 	}
 	return proves
 }
 
-// afterOptions skips a wrapper's own arguments.
-func afterOptions(program string, words []string) []string {
-	takeValue := map[string]string{
-		"sudo": "ughpCDRTU", "doas": "uC", "env": "uC", "nice": "n", "ionice": "cn", "timeout": "sk", "time": "fo",
-		"exec": "a", "stdbuf": "ioe", "flock": "wE", "ssh": "BbcDEeFIiJLlmOoPpQRSWw",
-	}[program]
-	operands := map[string]int{"timeout": 1, "flock": 1, "chroot": 1, "ssh": 1}[program]
-	for ; len(words) > 0; words = words[1:] {
-		switch word := words[0]; {
-		case program == "ssh" && strings.HasPrefix(word, "-f"), program == "command" && strings.EqualFold(word, "-v"):
-			return nil // It does not wait for the command, or does not run it.
-		case strings.HasPrefix(word, "--") && len(word) > 2 && !strings.Contains(word, "="), program == "flock" && word == "-c":
-			return nil // There is no telling where the command starts.
-		case strings.HasPrefix(word, "-"):
-			if strings.IndexAny(word, takeValue) == len(word)-1 && !strings.HasPrefix(word, "--") && len(words) > 1 {
-				words = words[1:]
-			}
-		case operands > 0:
-			operands--
-		case program == "ssh" || !strings.Contains(word, "="):
-			return words
+// effectOfWrapped cannot tell which argument is the command, so none may be idle.
+func effectOfWrapped(arguments []string) effect {
+	found := provesNothing
+	for i, argument := range arguments {
+		text := unquote(argument)
+		isValue := !strings.Contains(text, " ") && strings.ContainsAny(path.Base(text), "$=")
+		isLast := i == len(arguments)-1
+		if isLast && strings.HasPrefix(path.Base(text), "$") && !strings.Contains(text, "target_") {
+			return provesNothing // It may be the command, and empty.
 		}
+		isOption := text == "" || strings.ContainsAny(text[:1], "-<>0123456789")
+		isWrapper := slices.Contains(wrappers, path.Base(text)) && !hasIdleOption(text, arguments[i+1:])
+		if isValue || isOption || isWrapper {
+			continue
+		}
+		effect := effectOfProgram([]string{argument})
+		if text != argument { // Quotes may hold a whole command.
+			effect = effectOf(text)
+		}
+		if effect == provesNothing || hasIdleOption(text, arguments[i+1:]) {
+			return provesNothing
+		}
+		found = max(found, effect)
 	}
-	return nil
+	return found
 }
 
-// scriptOf returns the text that an interpreter is told to run.
-func scriptOf(program string, words []string) string {
-	switch program {
-	case "eval":
-		return strings.Join(words, " ")
-	case "ssh":
-		return strings.Join(afterOptions(program, words), " ")
+func exitsBadly(arguments []string) bool {
+	if len(arguments) == 0 {
+		return false
 	}
-	isShell := program != "su" && program != "runuser"
-	for i, word := range words {
+	status, err := strconv.Atoi(arguments[0])
+	return err == nil && status%256 != 0
+}
+
+func hasIdleOption(program string, arguments []string) bool {
+	name := path.Base(program)
+	letter, listed := idleWith[name]
+	if !listed {
+		return false
+	}
+	afterOption := false
+	for _, word := range arguments {
 		isOption := strings.HasPrefix(word, "-")
-		switch {
-		case isOption && !strings.HasPrefix(word, "--") && strings.Contains(word, "c"):
-			if i+1 == len(words) || strings.HasPrefix(words[i+1], "-") {
-				return ""
-			}
-			return words[i+1]
-		case !isOption && isShell && (i == 0 || !strings.HasSuffix(words[i-1], "o")):
-			return word
+		if isOption && !strings.HasPrefix(word, "--") && strings.Contains(word, letter) {
+			return true
 		}
-	}
-	return ""
-}
-
-// calls lists the words of every simple command, in the order written.
-func calls(file *syntax.File) (all [][]string) {
-	syntax.Walk(file, func(node syntax.Node) bool {
-		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-			all = append(all, wordsOf(call))
+		// What follows a host or a script belongs to another program. Only netcat takes options there.
+		if !isOption && !afterOption && name != "nc" && name != "ncat" {
+			return false
 		}
-		return true
-	})
-	return all
-}
-
-func wordsOf(call *syntax.CallExpr) []string {
-	words := make([]string, len(call.Args))
-	for i, word := range call.Args {
-		words[i] = unquote(word.Parts)
+		afterOption = isOption
 	}
-	return words
-}
-
-func unquote(parts []syntax.WordPart) string {
-	var text strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text.WriteString(strings.ReplaceAll(part.Value, `\`, ""))
-		case *syntax.SglQuoted:
-			text.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			text.WriteString(unquote(part.Parts))
-		default:
-			text.WriteString(expansion)
-		}
-	}
-	return text.String()
-}
-
-// abbreviate keeps a command's first program and drops the rest, which may hold a password.
-func abbreviate(command string) string {
-	file, ok := parseCommand(command)
-	if !ok || len(calls(file)) == 0 {
-		return "..."
-	}
-	program := calls(file)[0][0]
-	if program == strings.TrimSpace(command) {
-		return program
-	}
-	return program + " ..."
+	return false
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-
 	"slices"
 	"time"
 
@@ -100,7 +99,7 @@ func (f *Fencer) has(e effect) bool {
 func (m method) describe(o Options) Method {
 	e := m.effect
 	if shell, ok := m.action.(shellFence); ok && o.Successor != nil {
-		e = effectOf(shell.commands[len(shell.commands)-1], 0)
+		e = effectOf(shell.commands[len(shell.commands)-1])
 	}
 	return Method{Name: m.name, NoOp: e == provesNothing}
 }

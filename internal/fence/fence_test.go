@@ -86,11 +86,14 @@ func TestEffect(t *testing.T) {
 			`sudo true`, `sudo -u hdfs /bin/true`, `sudo -nu hdfs true`, `sudo --user hdfs true`, `env A=1 true`, `env`, `timeout -s KILL 5 true`,
 			`bash`, `bash -c true`, `bash /bin/true`, `sh -ec 'off || true'`, `bash -o pipefail -c "exit 0"`, `su hdfs -c true`, `eval true`,
 			`ssh $target_host`, `ssh -p 22 $target_host true`, `ssh h "pkill java || true"`, `ssh -f h off`, `command -v off`,
+			`df`, `python3 -c pass`, `perl -e 1`, `nc -vz $target_host 22`, `echo "a; off"`, `echo $(a $(b); off)`, `> log`, `;`, `true || (a; off)`,
+			`sudo -u hdfs $CMD`, `timeout 5 sudo true`, `ssh -p 22 $target_host`, `sh -c 'sudo true'`, `sh -c "echo 'a; off'"`, `timeout 5 nc -z h 22`,
 		},
 		proves: {
 			`/opt/fence.sh`, `/opt/fence.sh $target_host true`, `$HADOOP_HOME/bin/fence.sh`, `ipmitool -H $target_host power off >/dev/null 2>&1`,
 			`off && true`, `off && echo done`, `echo start; off`, `off || exit 1`, `off || other`, `echo y | off`, `(cd /opt && ./off)`, `exec off`,
 			`sudo -n off`, `sudo -u root off`, `timeout 5 off`, `bash /opt/fence.sh`, `sh -c 'off now'`, `ssh -i key root@$target_host poweroff`,
+			`echo off | nc pdu 23`, `{ date; off; } >log`, `PASS='a b' off &>log`, `python3 /opt/fence.py -c x`, `ssh -n h pkill -f NameNode`, `sudo $HADOOP_HOME/fence.sh`,
 		},
 		fails: {`false`, `/bin/false`, `exit 1`, `echo no; exit 3`, `off,other`},
 	} {

@@ -93,7 +93,7 @@ func parseShell(argument string) (method, error) {
 	if strings.TrimSpace(last) == "" {
 		return method{}, errors.New("shell needs a command: shell(/path/to/script)")
 	}
-	m := method{name: "shell(" + abbreviate(last) + ")", effect: effectOf(last, 0), action: shellFence{commands}}
+	m := method{name: "shell(" + abbreviate(last) + ")", effect: effectOf(last), action: shellFence{commands}}
 	if len(commands) > 1 {
 		m.effect = fails
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
 	"os"
 	"os/exec"
 	"runtime"
@@ -62,18 +61,17 @@ func (s shellFence) rehearse(ctx context.Context, _ Target, options Options) err
 		return err
 	}
 	for _, command := range s.commands {
-		file, ok := parseCommand(command)
-		if !ok {
-			return errors.New("the command is too long or is not valid bash")
+		if err := exec.CommandContext(ctx, "bash", "-n", "-c", command).Run(); err != nil {
+			return causeOr(ctx, errors.New("the command is not valid bash"))
 		}
-		for _, words := range calls(file) {
-			if strings.Contains(words[0], expansion) {
-				continue
+		for _, program := range programs(command) {
+			if strings.ContainsAny(program, "$`") {
+				continue // It is known only at run time.
 			}
 			// bash knows its builtins, and looks for a program as it would in earnest.
 			const lookUp = `found=$(command -v -- "$1") && { [[ $found != */* ]] || [[ -f $found && -x $found ]]; }`
-			if err := exec.CommandContext(ctx, "bash", "-c", lookUp, "bash", words[0]).Run(); err != nil {
-				return causeOr(ctx, fmt.Errorf("%s is missing or not executable on this host", words[0]))
+			if err := exec.CommandContext(ctx, "bash", "-c", lookUp, "bash", program).Run(); err != nil {
+				return causeOr(ctx, fmt.Errorf("%s is missing or not executable on this host", program))
 			}
 		}
 	}

@@ -157,6 +157,14 @@ func methodRemedy(method fence.Method) string {
 	return "Install the program on this host, or correct dfs.ha.fencing.methods."
 }
 
+// fencingVerdict lets the operator check what only they can know: whether a program really fences.
+func fencingVerdict(method fence.Method) string {
+	if method.NoOp {
+		return method.Name + " is no proof: it can succeed without fencing"
+	}
+	return method.Name + " counts as fencing: when it succeeds, its target is taken to be stopped"
+}
+
 func isSSH(method fence.Method) bool { return strings.HasPrefix(method.Name, "sshfence") }
 
 func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f Findings) {
@@ -166,7 +174,9 @@ func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f Finding
 		return f
 	}
 	works := false
+	var verdicts Findings
 	for _, method := range fencer.Rehearse(ctx) {
+		verdicts.OK(CheckFencing, "%s", fencingVerdict(method.Method))
 		if method.Err != nil {
 			f.Add(Warning, CheckFencing, fmt.Sprintf("%s would fail against %s: %v", method.Name, peer.ID, method.Err),
 				methodRemedy(method.Method))
@@ -184,5 +194,5 @@ func (h *Host) checkFencing(ctx context.Context, peer *settings.Node) (f Finding
 	default:
 		f.OK(CheckFencing, "the methods fence nothing, so the lease or the JournalNodes stop an old active")
 	}
-	return f
+	return append(f, verdicts...)
 }

@@ -1,9 +1,3 @@
-// Package failover holds every decision of the controller, as one state machine
-// without goroutines, sockets or clock reads. A driver feeds it [Event] values
-// and carries out the [Action] values that come back. Equal inputs give equal
-// outputs, which is what lets the simulator replay any run from a seed.
-//
-// Numbers in brackets, such as [4], are the rules listed in docs/safety.md.
 package failover
 
 import (
@@ -85,12 +79,3 @@ func (c Config) mountPatience() time.Duration { return max(3*c.Lease, c.Graceful
 
 // sharedFaultWindow is how long a fault that all nodes share may take to show on all of them.
 func (c Config) sharedFaultWindow() time.Duration { return 3 * c.HealthInterval }
-
-func (c Config) peer(node string) (Peer, bool) {
-	for _, p := range c.Peers {
-		if p.Node == node {
-			return p, true
-		}
-	}
-	return Peer{}, false
-}

@@ -1,7 +1,8 @@
 package failover
 
 // Event is something that the driver saw, or the outcome of an Action.
-type Event interface{ apply(*Machine) }
+// It only adds to what the Machine knows.
+type Event interface{ record(*facts) }
 
 // Tick only tells the time.
 type Tick struct{}
@@ -182,7 +183,3 @@ type Shutdown struct {
 	// unguarded. A Shutdown without it, earlier or later, overrides that.
 	KeepGuarding bool
 }
-
-func (Tick) apply(*Machine)           {}
-func (e Fitness) apply(m *Machine)    { m.fitness = e }
-func (e PolicySeen) apply(m *Machine) { m.policy = e }

@@ -1,242 +1,201 @@
 package failover
 
-import "time"
+// lease is a term's standing with the two witnesses, and the deadline that their renewals have earned.
+// Either witness can extend the deadline. The standing says whether the term can go on for long.
+type lease struct {
+	deadline   Instant // The NameNode must not run past this. Zero until the term is held.
+	regainedAt Instant // When the lease last began after a gap.
 
-// guard is what the machine knows of the guard, and has asked of it.
-type guard struct {
-	process        string  // Whom it has been asked to watch.
-	deadline       Instant // The last that was sent.
-	tenure         Tenure  // The last that was sent.
-	lethal         bool    // The last that was sent.
-	armSeq         uint64
-	inheritedLease time.Duration
+	// In ZooKeeper.
+	seenInView  bool    // Some view has shown the term znode as ours.
+	refused     bool    // The last compare-and-set on it was refused.
+	witnessLost bool    // It is no longer ours. That is for good [6].
+	lockLost    bool    // The latest view shows another node's lock, newer than ours.
+	renewalSent Instant // When the last renewal was sent.
+	renewedInZK Instant // When the last renewal that committed was sent.
 
-	armed         bool // Acknowledged.
-	ackedTerm     string
-	ackedDeadline Instant
-	disarmSeq     uint64
-	disarming     string // Whom that request is about.
-
-	suspended   bool
-	suspendedAt Instant
-	resumeSeq   uint64
-
-	leaving  bool // The daemon is stopping and will leave its NameNode active.
-	mayLeave bool
+	// In the shared directory.
+	outbid    bool // Some slot has shown a higher epoch. That too is for good.
+	contested bool // And that node has not given up, or has served since.
 }
 
-// writerCheck is the latest word on whether our NameNode still owns the newest segment.
-type writerCheck struct {
-	pacing
-	sentAt  Instant
-	askedAt Instant // When the check whose outcome we hold was sent.
-	outcome Outcome
-	void    bool // The check in flight is about a process that has exited.
+func (l *lease) runs(now Instant) bool { return now < l.deadline }
+
+// intact reports that neither witness knows of anything newer than this term.
+func (l *lease) intact() bool { return l.mayRenewInZooKeeper() && !l.outbid }
+
+func (l *lease) mayRenewInZooKeeper() bool { return !l.witnessLost && !l.lockLost }
+
+// challenged reports that a successor is at work. A term that is neither intact nor challenged
+// has lost a witness to a wipe, or to a bid that was given up. It is replaced, and no role moves.
+func (l *lease) challenged() bool { return l.lockLost || l.contested }
+
+// extendLease follows a renewal, in either witness, that was sent at that time.
+func (m *Machine) extendLease(t *term, sent Instant) {
+	if t.Lease < m.cfg.Lease {
+		// A restarted daemon has a longer lease than the slot records, and a successor
+		// would wait only as long as the slot says [13]. The next write of it mends that.
+		return
+	}
+	if !t.lease.runs(m.now) {
+		t.lease.regainedAt = m.now
+	}
+	t.lease.deadline = max(t.lease.deadline, m.rule3Deadline(sent))
 }
 
-func (w *writerCheck) forget() { w.askedAt, w.outcome, w.void = 0, Unknown, w.busy }
-
-// checkWriter returns the outcome of a check sent no earlier than since, starting one if there is none.
-func (m *Machine) checkWriter(since Instant) Outcome {
-	w := &m.writer
-	if w.askedAt >= since && w.outcome != Unknown {
-		return w.outcome
-	}
-	if !w.busy && m.due(w.retryAt) {
-		w.busy, w.sentAt, w.void = true, m.now, false
-		m.do(CheckWriter{m.nn.process})
-	}
-	return Unknown
+// rule3Deadline counts from the sending of a renewal. A successor may have begun its wait at any time after that.
+func (f *facts) rule3Deadline(sent Instant) Instant {
+	return sent.Add(f.cfg.Lease - margin(f.cfg.Lease))
 }
 
-func (e WriterChecked) apply(m *Machine) {
-	w := &m.writer
-	w.busy = false
-	if !w.void {
-		w.askedAt, w.outcome = w.sentAt, e.Outcome
+// renewInZooKeeper sends a renewal when one is due, and takes the lock again if it went with a session.
+func (m *Machine) renewInZooKeeper(t *term) {
+	l := &t.lease
+	relock := l.seenInView && m.lockNeedsTakingAgain() // Until a view shows the bid, it cannot show our lock.
+	pause := m.cfg.Interval()
+	if relock || l.renewedInZK != l.renewalSent {
+		pause = retryPause
 	}
-	if e.Outcome == Unknown {
-		w.retryAt = m.now.Add(retryPause)
+	if due := l.renewalSent.Add(pause); l.renewalSent != 0 && !m.reached(due) {
+		m.wakeAt(due)
+		return
+	}
+	ops := m.rule6RenewalOps(t)
+	if relock {
+		ops = append(ops, m.lockOps()...)
+	}
+	l.renewalSent = m.now
+	m.commit(renewalCommit, t, ops)
+}
+
+// rule6RenewalOps fail for good once anyone else has written the term znode.
+func (f *facts) rule6RenewalOps(t *term) []Op {
+	return []Op{
+		t.compareAndSet(f.termRecord(t)),
+		// An Apache controller ignores the term znode, but rewrites the breadcrumb.
+		{Kind: Check, Znode: CrumbZnode, Version: t.Crumb.Version},
 	}
 }
 
-func (m *Machine) keepGuard() {
-	g, t := &m.guard, m.heldTerm()
-	wanted := t != nil && t.stage >= promoting
+func (t *term) compareAndSet(record *TermRecord) Op {
+	return Op{Kind: Set, Znode: TermZnode, Version: t.Witness.Version, Term: record}
+}
+
+// digestRenewal takes in ZooKeeper's answer to a renewal.
+func (m *Machine) digestRenewal() {
+	answer := &m.news.commit
+	if answer.kind != renewalCommit {
+		return
+	}
+	t := answer.term
+	t.noteWitnessCommit(answer.Committed)
+	if t.renewedBy(answer.Committed) {
+		t.lease.renewedInZK = answer.sentAt
+		m.extendLease(t, answer.sentAt)
+	}
+}
+
+// renewedBy reports that a compare-and-set succeeded, and on the znode that the term began with.
+func (t *term) renewedBy(answer Committed) bool {
+	return answer.Outcome == Done && answer.Stats[TermZnode].sameZnode(t.Witness)
+}
+
+// noteWitnessCommit keeps what a compare-and-set has shown of the term znode.
+func (t *term) noteWitnessCommit(answer Committed) {
+	// A refusal alone proves nothing: an earlier renewal may have landed unanswered. reviewWitness settles it.
+	t.lease.refused = answer.Outcome == Refused
 	switch {
-	case g.disarmSeq != 0:
-	case (m.nn.quiet() && !wanted) || (g.mayLeave && !g.suspended):
-		if g.process != "" {
-			g.disarming = g.process
-			g.process, g.armed, g.ackedTerm, g.armSeq, g.disarmSeq = "", false, "", 0, m.nextSerial()
-			m.do(DisarmGuard{g.disarmSeq})
-		}
-	case wanted && m.cfg.FileJournal && m.nn.signalable && (t.guarded || t.stage == serving) && m.now < t.deadline:
-		tenure := t.Tenure
-		tenure.Promoting = t.stage == promoting || m.nn.doubt // An earlier term's call may still be on its way.
-		if g.armSeq == 0 && m.guardLacks(t.deadline, tenure) {
-			m.arm(t.deadline, &tenure)
-		}
-		m.resumeIfSafe(t)
+	case t.renewedBy(answer):
+		t.Witness = answer.Stats[TermZnode]
+	case answer.Outcome == Done:
+		t.lease.witnessLost = true // The znode was made anew, and its version matched by chance.
 	}
 }
 
-// guardLacks reports that the guard was last told something else.
-func (m *Machine) guardLacks(deadline Instant, tenure Tenure) bool {
-	g := &m.guard
-	sameTenure := tenure.ID == g.tenure.ID && tenure.Promoting == g.tenure.Promoting && tenure.Unconfirmed == g.tenure.Unconfirmed
-	return g.process == "" || deadline != g.deadline || !sameTenure || m.lapseIsFinal() != g.lethal
-}
-
-// lapseIsFinal reports that a standby will take over if the lease runs out, after which our NameNode
-// must never run again. Should the guard then be unable to act, the kernel may as well kill it.
-// It goes by the peers' last word however old, since a partition is when that matters most.
-func (m *Machine) lapseIsFinal() bool {
-	if m.zk.view.Members == nil {
-		return m.guard.lethal // Nothing has been heard since this daemon started.
-	}
-	for _, cfg := range m.cfg.Peers {
-		p := m.peers[cfg.Node]
-		willBid := p.member.Ready && !m.policy.Paused
-		if p.present && (willBid || p.member.Term != "") {
-			return true
-		}
-	}
-	return false
-}
-
-func (m *Machine) arm(deadline Instant, tenure *Tenure) {
-	g := &m.guard
-	g.process, g.deadline, g.tenure, g.armSeq = m.nn.process, deadline, Tenure{}, m.nextSerial()
-	lease := m.cfg.Lease
-	if tenure != nil {
-		g.tenure, lease = *tenure, min(lease, tenure.Lease)
-	}
-	g.lethal = m.lapseIsFinal()
-	m.do(ArmGuard{Seq: g.armSeq, Process: g.process, Deadline: deadline, Grace: margin(lease) / 2, Lethal: g.lethal, Tenure: tenure})
-}
-
-// guardedUnder reports that the guard holds a running deadline which this very term earned [16].
-func (m *Machine) guardedUnder(t *term) bool {
-	return m.guard.ackedTerm == t.ID && m.now < m.guard.ackedDeadline
-}
-
-// resumeIfSafe continues a suspended NameNode under a regained lease, if nobody has written since [15].
-func (m *Machine) resumeIfSafe(t *term) {
-	g := &m.guard
-	if !g.suspended || g.resumeSeq != 0 || !m.guardedUnder(t) || (m.down != nil && m.down.kill) {
+// reviewWitness draws from the view what it shows of the term, allowing for its lag.
+func (f *facts) reviewWitness(t *term) {
+	if t.stage == locking || f.zk.session == 0 {
 		return
 	}
-	// Halfway through promotion it has no segment yet; an untouched breadcrumb shows the same.
-	if t.stage == promoting && t.renewedInZK < g.suspendedAt {
-		return
-	}
-	if t.stage == promoting || m.checkWriter(max(g.suspendedAt, t.regainedAt)) == Done {
-		g.resumeSeq = m.nextSerial()
-		m.do(Resume{g.resumeSeq})
-	}
-}
-
-// superseded reports that another node has begun recovery or promotion while ours is suspended.
-func (m *Machine) superseded() bool {
-	if crumb := m.zk.view.Crumb; crumb != nil {
-		if p := m.peers[crumb.Value.Node]; p != nil && m.fresh(p) && p.member.NameNode == Active && p.member.Claims &&
-			p.heardAt > m.guard.suspendedAt {
-			return true
-		}
-	}
-	if t := m.term; t != nil && t.stage == promoting && !t.outbid && !t.witnessLost && !t.lockLost {
-		return false
-	}
-	if m.writer.outcome == Refused && m.writer.askedAt >= m.guard.suspendedAt {
-		return true
-	}
-	m.checkWriter(max(m.guard.suspendedAt, m.now.Add(-m.cfg.Interval())))
-	return false
-}
-
-func (e GuardAnswered) apply(m *Machine) {
-	switch g := &m.guard; e.Seq {
-	case g.armSeq:
-		g.armSeq = 0
-		if e.Problem == "" {
-			g.armed, g.ackedTerm, g.ackedDeadline = true, g.tenure.ID, g.deadline
-		} else if g.process == m.nn.process && !g.armed {
-			g.process, m.nn.signalable = "", false
-		}
-	case g.resumeSeq:
-		g.resumeSeq = 0
-		if e.Problem == "" {
-			m.continued()
-		}
-	case g.disarmSeq:
-		g.disarmSeq = 0
-		if e.Problem != "" {
-			g.process, g.armed = g.disarming, true // So it is asked again.
-			return
-		}
-		g.inheritedLease = 0
-		if g.suspended && (m.nn.quiet() || g.mayLeave) {
-			m.do(Thaw{m.nn.process})
-			m.continued()
-		}
-	}
-}
-
-func (m *Machine) continued() {
-	m.guard.suspended = false
-	m.nn.silent, m.nn.stoppedSince, m.nn.trustAfter = "", m.now, m.now
-}
-
-func (GuardSuspended) apply(m *Machine) {
-	if g := &m.guard; m.nn.process != "" && (g.process == m.nn.process || g.disarmSeq != 0) {
-		g.suspended, g.suspendedAt = true, m.now
-	}
-}
-
-func (e GuardInherited) apply(m *Machine) {
-	m.beat.joined = true
-	m.nn = nameNode{process: e.Process, signalable: true, role: Active, doubt: e.Tenure == nil || e.Tenure.Promoting}
-	m.guard = guard{process: e.Process, deadline: e.Deadline, armed: true, lethal: e.Lethal, suspended: e.Suspended, suspendedAt: m.now}
-	if e.Tenure == nil {
-		return
-	}
-	t := &term{Tenure: *e.Tenure, stage: serving, called: true, guarded: true, seenInView: true, deadline: e.Deadline,
-		began: m.now, markedAt: m.now}
-	t.report = Transition{To: m.cfg.Node, Epoch: t.Epoch, Cause: t.Cause}
+	view, l := f.zk.view, &t.lease
+	sameZnode := view.Term != nil && view.Term.sameZnode(t.Witness)
 	switch {
-	case t.Promoting:
-		t.stage, m.nn.role = promoting, Standby
-	case t.Unconfirmed:
-		t.stage = confirming
+	case sameZnode && view.Term.Value.ID == t.ID:
+		l.seenInView = true
+		if view.Term.Version > t.Witness.Version {
+			t.Witness = view.Term.Stat // A renewal whose reply was lost.
+		}
+	case sameZnode && view.Term.Version < t.Witness.Version:
+		return // The view is older than our bid.
+	case sameZnode: // Someone has written it after us.
+		l.witnessLost = true
+	case f.viewIsLaterThanBid(t): // It has been deleted, and perhaps made anew.
+		l.witnessLost = true
+	default:
+		return // The view may be from before our bid made the znode.
 	}
-	m.term, m.guard.inheritedLease = t, t.Lease
-	m.disk.epoch, m.disk.barred = t.Epoch, t.Epoch
+
+	crumbChanged := view.Crumb == nil || view.Crumb.Mzxid != t.Crumb.Mzxid
+	if t.stage == held && l.refused && crumbChanged {
+		l.witnessLost = true // Every renewal checks the breadcrumb, so all will be refused.
+	}
+	// After a wipe the zxids start again, and cannot say which lock is the newer.
+	l.lockLost = f.lockIsForeign() && (view.Lock.Czxid > t.LockZxid || !sameZnode)
 }
 
-// recoverOwnSlot picks up from a controller that died whole, guard and all.
-func (m *Machine) recoverOwnSlot() {
-	d, n := &m.disk, &m.nn
-	if d.recovered || !d.read || (n.process == "" && n.role == "") {
+// viewIsLaterThanBid tells a term znode that has vanished from one that the view does not show yet.
+// If no view ever showed it, a refusal will do, or a heartbeat of ours that was written after the bid.
+func (f *facts) viewIsLaterThanBid(t *term) bool {
+	return t.lease.seenInView || t.lease.refused || f.zk.view.Members[f.cfg.Node].Mzxid > t.LockZxid
+}
+
+// digestSlots takes in what a reading of the slots means for our terms.
+func (m *Machine) digestSlots() {
+	if !m.news.slotsRead {
 		return
 	}
-	d.recovered = true
-	if m.guard.armed || n.role == Gone {
-		return
-	}
-	described := d.own.State != "" && d.own.Process == n.process
+	s := m.role.stance()
 	switch {
-	case described && d.own.State == Released:
-		if n.foundSealed { // The guard died between the step-down and its disarming.
-			m.do(Thaw{n.process})
+	case s.term != nil && s.term.stage != locking:
+		m.noteRivals(s.term)
+	case s.leased != nil:
+		// A bid that ZooKeeper does not answer must not hide a successor from the term that still serves.
+		m.noteRivals(s.leased)
+		s.term.lease.contested = s.leased.lease.contested
+	}
+
+	t, wrote := m.disk.renewing, m.disk.writing
+	if t == nil {
+		return
+	}
+	if m.rule2NotBarred(t) {
+		t.Lease = wrote.Lease
+		m.extendLease(t, m.disk.sentAt)
+	}
+	if m.guard.departure == announcing && m.rule12MayUnguard(t, *wrote) {
+		m.guard.departure = cleared
+	}
+}
+
+// rule2NotBarred reports that a write of our slot counts as a renewal. The slots were read after it [4].
+func (f *facts) rule2NotBarred(t *term) bool {
+	return f.disk.noSlot(func(s Slot) bool { return s.Barred > t.Epoch })
+}
+
+// noteRivals looks for slots of later terms.
+func (f *facts) noteRivals(t *term) {
+	t.lease.contested = false
+	for _, other := range f.disk.others {
+		rival := other.Slot
+		// Two bidders pick the same epoch if ZooKeeper is wiped between them. Whoever sees that quits [5].
+		tie := t.stage == barring && rival.Epoch == t.Epoch
+		if rival.Epoch <= t.Epoch && !tie {
+			continue
 		}
-	case n.signalable && (n.foundSealed || described && n.stopped):
-		// The kernel stopped it when the guard died. If neither the slot nor a seal shows
-		// a guard, it may only be frozen, and counts as suspended once the new guard says so.
-		n.role, n.doubt = Active, d.own.Promoting || !described
-		m.guard.suspended, m.guard.suspendedAt = d.own.State == Guarded || n.foundSealed, m.now
-		m.arm(m.now, nil)
-	case described && d.own.State == Unguarded && d.own.Promoting && n.role != Active:
-		n.doubt = true
+		t.lease.outbid = true
+		// A successor may come and go between two readings. Its slot is then released, but has settled our term.
+		if rival.State != Released || rival.Settled > t.Epoch {
+			t.lease.contested = true
+		}
 	}
 }

@@ -1,106 +1,105 @@
 package failover
 
-// Machine decides for one controller. Events only update what it knows; each
-// Step then works out from that knowledge what should happen next, so a lost or
-// repeated observation cannot leave it in a wrong state.
+// Machine decides for one controller. It is not safe for concurrent use.
 type Machine struct {
-	cfg     Config
-	now     Instant
-	started Instant
+	facts      // What it knows. This is all that an event can reach.
+	role  role // What it is doing. Only become assigns it.
 
-	// What it knows.
-	zk      zooKeeper
-	beat    heartbeat
-	disk    sharedDir
-	nn      nameNode
-	guard   guard
-	writer  writerCheck
-	peers   map[string]*peer
-	fitness Fitness
-	policy  PolicySeen
-
-	// What it is doing.
-	term     *term     // From the bid to the release.
-	down     *stepDown // While the local NameNode is being taken out of service.
-	lastEnd  Cause     // Why the last term ended.
+	// What one role leaves for the next.
 	campaign campaign
-	blocked  Reason
-	fencers  []Fence
-	requests requests
+	lastEnd  Cause // Why the last term ended.
 
-	// The decision being built.
-	actions []Action
-	reason  Reason
-	wakeAt  Instant
+	out     output // The decision being built.
+	reason  Reason // That of the last Step.
 	serial  uint64
+	checked checked
+}
+
+// output is what one Step has decided so far.
+type output struct {
+	actions  []Action
+	wakeAt   Instant
+	withdrew bool // A bid was withdrawn.
 }
 
 // New returns a Machine that knows nothing yet.
 func New(cfg Config, now Instant) *Machine {
-	m := &Machine{cfg: cfg, now: now, started: now, peers: map[string]*peer{}}
-	m.fitness.Blocker = Because(CodeUnchecked, "the promotion checks have not finished their first run")
-	for _, p := range cfg.Peers {
-		m.peers[p.Node] = &peer{}
-	}
+	m := &Machine{facts: newFacts(cfg, now)}
+	m.become(&joining{})
 	return m
 }
 
-// Step is the only place where a role changes. It never blocks.
+// Step takes one event and says what to do about it. It never blocks.
 func (m *Machine) Step(now Instant, event Event) Decision {
-	m.now, m.actions, m.wakeAt = now, nil, now.Add(m.cfg.Interval())
-	event.apply(m)
-	if m.requests.exited {
-		return Decision{m.actions, m.reason, m.wakeAt}
+	m.now, m.news = now, news{}
+	m.out = output{wakeAt: now.Add(m.cfg.Interval())}
+	event.record(&m.facts)
+	if !m.shutdown.exited {
+		m.digest()
+		m.reason = m.decide()
+		m.follow()
+		m.wakeWhenFactsAge()
+		m.checkInvariants()
 	}
+	return Decision{m.out.actions, m.reason, m.out.wakeAt}
+}
+
+// digest lets the small machines take in the event, so that the role decides on their latest state.
+func (m *Machine) digest() {
+	m.admitTakeOver()
+	m.thawOnceDisarmed()
+	m.digestRenewal()
+	m.digestSlots()
 	m.trackPeers()
-	m.reason = m.decide()
-	if m.beat.joined {
+	m.recoverOwnSlot()
+}
+
+// decide lets the role act. Each line works on the role that the line before it left.
+func (m *Machine) decide() Reason {
+	m.become(m.role.heed(m))
+	m.become(m.resolveDoubt())
+	m.become(m.role.review(m))
+	m.become(m.considerSteppingDown())
+	reason := m.advance()
+	if m.out.withdrew {
+		// The role that came after the bid would only say what it does next, and the cause would be lost.
+		return m.campaign.withdrawal
+	}
+	return reason
+}
+
+// maxMoves is more than the longest chain of roles that one Step can pass through.
+const maxMoves = 8
+
+// advance takes the role as far as it can go now, and says where it stands.
+func (m *Machine) advance() Reason {
+	for range maxMoves {
+		move := m.role.advance(m)
+		m.become(move.next)
+		if !move.atOnce {
+			return move.reason
+		}
+	}
+	panic(m.broken("the role comes to rest"))
+}
+
+// follow lets the small machines bring the world into line with the role. None of them
+// changes the role. Their actions start in this order, so the urgent ones come first.
+func (m *Machine) follow() {
+	if m.beat.joined { // Until then another controller may be at work, and nothing is touched.
 		m.keepGuard()
 		m.keepZooKeeperWitness()
 		m.keepSlot()
-		m.probePeers()
+		m.keepProbingPeers()
 	}
 	m.keepHeartbeat()
 	m.answerRequests()
-	return Decision{m.actions, m.reason, m.wakeAt}
+	m.windUp()
 }
 
-func (m *Machine) decide() Reason {
-	if !m.beat.joined {
-		return m.notJoined()
-	}
-	m.recoverOwnSlot()
-	m.resolveDoubt()
-	m.reviewTerm()
-	if m.down == nil && !m.nn.quiet() {
-		m.considerSteppingDown()
-	}
-	if m.down != nil {
-		if reason, busy := m.stepDown(); busy {
-			return reason
-		}
-	}
-	if m.term != nil {
-		m.considerRebid()
-	} else if reason := m.considerBid(); m.term == nil {
-		return reason
-	}
-	return m.advanceTerm()
-}
+func (m *Machine) do(action Action) { m.out.actions = append(m.out.actions, action) }
 
-func (m *Machine) do(action Action) { m.actions = append(m.actions, action) }
-
-// due reports whether the time has come, and otherwise asks to be woken when it does.
-func (m *Machine) due(at Instant) bool {
-	if m.now >= at {
-		return true
-	}
-	m.wakeAt = min(m.wakeAt, at)
-	return false
-}
-
-func (m *Machine) justStarted() bool { return !m.due(m.started.Add(startPatience)) }
-
+// nextSerial gives the number by which an answer is matched to its call. It is never zero.
 func (m *Machine) nextSerial() uint64 {
 	m.serial++
 	return m.serial

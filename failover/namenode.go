@@ -1,13 +1,11 @@
 package failover
 
-import "cmp"
-
 // nameNode is what the machine knows of the local NameNode.
 type nameNode struct {
-	process     string
+	process     string // Empty if it cannot be seen from here.
 	signalable  bool
 	foundSealed bool
-	role        Role    // The last that was known; silence does not change it.
+	state       Role    // The last that was known; silence does not change it. Empty at first.
 	trustAfter  Instant // Probes sent before this may describe an earlier state.
 
 	silent         string // Why the last probe got no answer.
@@ -16,23 +14,25 @@ type nameNode struct {
 	stopped        bool
 	stoppedSince   Instant
 
-	call      uint64 // The latest transition sent.
-	promoting bool   // A transitionToActive is in flight.
-	demoting  bool
-	// doubt: a transitionToActive was sent and never answered, so it may still take effect.
-	doubt        bool
-	standbySince Instant // Since when it has answered standby while in doubt.
-	standbyAsked Instant // When the last probe that got that answer was sent.
+	call      uint64 // The transition in flight; zero if there is none.
+	demoting  bool   // That is a transitionToStandby.
+	promotion promotion
 }
 
 // quiet reports that the NameNode acknowledges no writes and will not start to [11].
 func (n *nameNode) quiet() bool {
-	return n.role != "" && n.role != Active && !n.promoting && !n.doubt
+	return n.state != "" && n.state != Active && !n.promotion.outstanding()
 }
+
+// mayBeActive is the opposite of quiet, except that neither holds while nothing is known.
+func (n *nameNode) mayBeActive() bool { return n.state != "" && !n.quiet() }
+
+// landed reports that the NameNode is active, and that no call is left to make it so again.
+func (n *nameNode) landed() bool { return n.state == Active && !n.promotion.outstanding() }
 
 func (n *nameNode) trouble() string {
 	switch {
-	case n.role == Gone:
+	case n.state == Gone:
 		return "it is not running"
 	case n.stopped:
 		return "its process is stopped"
@@ -42,90 +42,74 @@ func (n *nameNode) trouble() string {
 	return n.unhealthy
 }
 
-func (e NameNodeFound) apply(m *Machine) {
-	if e.Process != m.nn.process && m.nn.process != "" {
-		NameNodeExited{m.nn.process}.apply(m)
+func (e NameNodeFound) record(f *facts) {
+	n := &f.nn
+	if n.process != "" && n.process != e.Process {
+		NameNodeExited{n.process}.record(f)
 	}
-	if m.nn.role == Gone {
-		m.nn.role = Starting
+	if n.state == Gone {
+		n.state = Starting // A NameNode never starts as active.
 	}
-	m.nn.process, m.nn.signalable, m.nn.foundSealed = e.Process, e.Signalable, e.Sealed
-	NameNodeStopped{e.Process, e.Stopped}.apply(m)
+	n.process, n.signalable, n.foundSealed = e.Process, e.Signalable, e.Sealed
+	NameNodeStopped{e.Process, e.Stopped}.record(f)
 }
 
-func (e NameNodeSeen) apply(m *Machine) {
-	n := &m.nn
-	if e.Process != n.process || e.Asked < n.trustAfter || n.promoting {
+func (e NameNodeSeen) record(f *facts) {
+	n := &f.nn
+	if e.Process != n.process || e.Asked < n.trustAfter {
+		return
+	}
+	if n.promotion.state == inFlight {
 		return // All HA calls share one mutex, so silence during a transition is no fault.
 	}
-	if e.Role == Starting && n.process != "" && n.role == Active {
+	if e.Role == Starting && n.process != "" && n.state == Active {
 		return // No process goes back to starting, and believing it would release a serving NameNode.
 	}
 	if e.Role == "" {
-		if !m.guard.suspended {
+		if !f.guard.suspended() {
 			n.silent = e.Problem
 		}
 		return
 	}
 	if n.unhealthy == "" {
-		n.unhealthySince = m.now
+		n.unhealthySince = f.now
 	}
-	n.role, n.silent, n.unhealthy = e.Role, "", e.Problem
-	if e.Role == Active {
-		n.doubt = false // The term's one call has landed.
-	} else if n.doubt {
-		n.standbySince, n.standbyAsked = cmp.Or(n.standbySince, m.now), e.Asked
-	}
+	n.state, n.silent, n.unhealthy = e.Role, "", e.Problem
+	n.promotion.noteProbe(e.Role, e.Asked, f.now)
 }
 
-func (e NameNodeExited) apply(m *Machine) {
-	if e.Process != m.nn.process || (e.Process == "" && m.nn.role == Gone) {
+func (e NameNodeExited) record(f *facts) {
+	knownAlready := e.Process == "" && f.nn.state == Gone
+	if e.Process != f.nn.process || knownAlready {
 		return
 	}
-	m.nn = nameNode{role: Gone, trustAfter: m.now}
-	m.guard.suspended, m.guard.resumeSeq = false, 0
-	m.writer.forget()
-	if m.term != nil && m.down == nil {
-		m.loseNameNode(CauseExited)
+	f.nn = nameNode{state: Gone, trustAfter: f.now} // Its calls have ended with it.
+	f.guard.suspension, f.guard.resumeSeq = notSuspended, 0
+	f.writer.forget()
+	f.news.nameNodeExited = true
+}
+
+func (e NameNodeStopped) record(f *facts) {
+	if e.Process == f.nn.process && e.Stopped != f.nn.stopped {
+		f.nn.stopped, f.nn.stoppedSince = e.Stopped, f.now
 	}
 }
 
-func (e NameNodeStopped) apply(m *Machine) {
-	if e.Process == m.nn.process && e.Stopped != m.nn.stopped {
-		m.nn.stopped, m.nn.stoppedSince = e.Stopped, m.now
-	}
-}
-
-func (e Transitioned) apply(m *Machine) {
-	n := &m.nn
-	if e.Call != n.call {
+func (e Transitioned) record(f *facts) {
+	n := &f.nn
+	if n.call == 0 || e.Call != n.call {
 		return // It was for a NameNode that has exited since.
 	}
-	n.trustAfter = m.now
+	n.call, n.trustAfter = 0, f.now
 	if e.Outcome == Done {
-		n.role, n.silent = e.To, ""
+		n.state, n.silent = e.To, ""
 	}
 	if e.To != Active {
 		n.demoting = false
 		return
 	}
-	n.promoting, n.doubt, n.standbySince = false, e.Outcome == Unknown, 0
-	if e.Outcome == Refused && m.term != nil {
-		m.block(Because(CodePromotionFailed, "the NameNode refused to become active: %s", e.Problem))
+	n.promotion = rule11After(e.Outcome)
+	if e.Outcome == Refused {
+		f.news.promotionRefused = &e
 	}
-}
-
-// resolveDoubt deals with an unanswered promotion that shows no sign of taking effect.
-// Calls cannot be recalled, so only the end of the process makes sure that it never will.
-func (m *Machine) resolveDoubt() {
-	n := &m.nn
-	// Time alone shows nothing: a transition that is under way holds up every probe.
-	if !n.doubt || n.standbySince == 0 || m.guard.suspended || n.standbyAsked < n.standbySince.Add(m.cfg.GracefulTimeout) {
-		return
-	}
-	if n.signalable && m.cfg.FileJournal {
-		m.beginStepDown(CauseBadPromotion, "", true)
-		return
-	}
-	n.doubt = false // It has answered calls that queue behind the same mutex all this time.
 }

@@ -4,11 +4,13 @@ import "time"
 
 // peer is what the machine knows of another node.
 type peer struct {
+	Peer
+
 	member     Member // The last heartbeat, kept after the znode has gone.
 	stat       Stat
-	present    bool
+	present    bool    // The latest view has its member znode.
 	heardAt    Instant // When the heartbeat last changed.
-	readySince Instant
+	readySince Instant // Since when it could have taken over; zero if it cannot.
 
 	probing      bool
 	probeSentAt  Instant
@@ -16,35 +18,51 @@ type peer struct {
 	probeAskedAt Instant // When the probe whose result we hold was sent.
 }
 
-func (m *Machine) noteMembers() {
-	for _, cfg := range m.cfg.Peers {
-		p := m.peers[cfg.Node]
-		znode, present := m.zk.view.Members[cfg.Node]
-		if p.present = present; present && znode.Stat != p.stat {
-			p.member, p.stat, p.heardAt = znode.Value, znode.Stat, m.now
+// peer is nil for a node that is not configured. Stored records may name any.
+func (f *facts) peer(node string) *peer {
+	for _, p := range f.peers {
+		if p.Node == node {
+			return p
+		}
+	}
+	return nil
+}
+
+func (f *facts) noteMembers() {
+	for _, p := range f.peers {
+		znode, present := f.zk.view.Members[p.Node]
+		p.present = present
+		if present && znode.Stat != p.stat {
+			p.member, p.stat, p.heardAt = znode.Value, znode.Stat, f.now
 		}
 	}
 }
 
-func (m *Machine) peerLease(p *peer) time.Duration {
+func (e PeerProbed) record(f *facts) {
+	if p := f.peer(e.Node); p != nil {
+		p.probing, p.probe, p.probeAskedAt = false, e, p.probeSentAt
+	}
+}
+
+func (f *facts) peerLease(p *peer) time.Duration {
 	if p.member.Lease > 0 {
 		return p.member.Lease
 	}
-	return m.cfg.Lease
+	return f.cfg.Lease
 }
 
 // fresh reports that the peer's heartbeat is on time.
-func (m *Machine) fresh(p *peer) bool {
-	return p.present && !m.due(p.heardAt.Add(renewalInterval(m.peerLease(p))*2))
-}
+func (f *facts) fresh(p *peer) bool { return p.present && !f.reached(f.staleAt(p)) }
+
+func (f *facts) staleAt(p *peer) Instant { return p.heardAt.Add(2 * renewalInterval(f.peerLease(p))) }
 
 // probed reports that we hold a probe newer than the peer's last heartbeat.
 func (p *peer) probed() bool { return p.probeAskedAt > p.heardAt }
 
 // latestWord is what the peer's controller says of itself, in ZooKeeper or else directly.
-func (m *Machine) latestWord(p *peer) *Member {
+func (f *facts) latestWord(p *peer) *Member {
 	switch {
-	case m.fresh(p):
+	case f.fresh(p):
 		return &p.member
 	case p.probed():
 		return p.probe.Member
@@ -54,71 +72,81 @@ func (m *Machine) latestWord(p *peer) *Member {
 
 // lost reports that the peer's heartbeats have stopped for a lease while our own
 // kept committing, and that its controller does not answer directly either.
-func (m *Machine) lost(p *peer) bool {
-	since, lease := max(p.heardAt, m.beat.streakSince), m.peerLease(p)
-	return m.due(since.Add(lease)) && m.beat.lastOK >= since.Add(lease/2) &&
-		p.probeAskedAt > since && p.probe.Member == nil
+func (f *facts) lost(p *peer) bool {
+	since := f.missedSince(p)
+	oursCommitted := f.beat.lastOK >= since.Add(f.peerLease(p)/2)
+	noAnswer := p.probeAskedAt > since && p.probe.Member == nil
+	return f.reached(f.lostAt(p)) && oursCommitted && noAnswer
 }
 
-func (m *Machine) trackPeers() {
-	for _, cfg := range m.cfg.Peers {
-		p := m.peers[cfg.Node]
-		ready := p.member.Ready
-		if !m.fresh(p) {
-			ready = p.probed() && p.probe.Apache && p.probe.NameNode == Standby && p.probe.Healthy
-		}
-		if !ready || !m.online() {
+func (f *facts) lostAt(p *peer) Instant { return f.missedSince(p).Add(f.peerLease(p)) }
+
+// missedSince leaves out any time in which our own heartbeats failed, since ZooKeeper may have been at fault.
+func (f *facts) missedSince(p *peer) Instant { return max(p.heardAt, f.beat.streakSince) }
+
+// trackPeers notes since when each peer has been ready. Without ZooKeeper none counts as that.
+func (f *facts) trackPeers() {
+	for _, p := range f.peers {
+		switch {
+		case !f.online() || !f.isReady(p):
 			p.readySince = 0
-		} else if p.readySince == 0 {
-			p.readySince = m.now
+		case p.readySince == 0:
+			p.readySince = f.now
 		}
 	}
 }
 
+func (f *facts) isReady(p *peer) bool {
+	if f.fresh(p) {
+		return p.member.Ready
+	}
+	// Apache's controller has no heartbeat, and promotes any healthy standby.
+	return p.probed() && p.probe.Apache && p.probe.NameNode == Standby && p.probe.Healthy
+}
+
 // successorReady reports that some standby has been ready for long enough to show that it does not share the cause.
-func (m *Machine) successorReady(cause Cause) bool {
-	for _, cfg := range m.cfg.Peers {
-		if p := m.peers[cfg.Node]; p.readySince != 0 && m.due(p.readySince.Add(m.probation(p, cause))) {
+func (f *facts) successorReady(cause Cause) bool {
+	for _, p := range f.peers {
+		if p.readySince != 0 && f.reached(f.probationEnds(p, cause)) {
 			return true
 		}
 	}
 	return false
 }
 
-func (m *Machine) probation(p *peer, cause Cause) time.Duration {
+func (f *facts) probationEnds(p *peer, cause Cause) Instant {
 	switch {
 	case cause == CauseMountHung:
 		// After an outage of the server each client returns at its own next retransmission,
 		// which may be as far off as the outage was long.
-		sharedOutage := max(p.readySince.Sub(max(m.disk.okAt, m.started)), 0)
-		return m.cfg.mountPatience()*2/3 + min(sharedOutage, maxRetransmission)
+		sharedOutage := max(p.readySince.Sub(f.mountLastWorked()), 0)
+		return p.readySince.Add(f.cfg.mountPatience()*2/3 + min(sharedOutage, maxRetransmission))
 	case cause.slow():
-		return m.cfg.sharedFaultWindow()
+		return p.readySince.Add(f.cfg.sharedFaultWindow())
 	}
-	return 0
+	return p.readySince
 }
 
-// probePeers asks directly after every peer that ZooKeeper has no news of, so
-// that the answer is at hand when a decision needs it.
-func (m *Machine) probePeers() {
-	for _, cfg := range m.cfg.Peers {
-		p := m.peers[cfg.Node]
-		wanted := m.term != nil && m.term.wantsProbe(cfg.Node)
-		if p.probing || (m.fresh(p) && !wanted) {
+// keepProbingPeers asks directly after every peer that ZooKeeper has no news of, so that
+// the answer is at hand when a decision needs it, and after any that a proof is waiting on.
+func (m *Machine) keepProbingPeers() {
+	b := m.role.stance().bid
+	for _, p := range m.peers {
+		urgent := b != nil && b.wantsProbe(p.Node)
+		if p.probing || (m.fresh(p) && !urgent) {
 			continue
 		}
-		pause := min(m.cfg.Interval(), time.Second)
-		if wanted {
-			pause = retryPause
+		due := p.probeSentAt.Add(min(m.cfg.Interval(), time.Second))
+		if urgent {
+			due = p.probeSentAt.Add(retryPause)
 		}
-		if (wanted && p.probeSentAt <= m.term.began) || p.probeSentAt == 0 || m.due(p.probeSentAt.Add(pause)) {
-			p.probing, p.probeSentAt = true, m.now
-			m.do(ProbePeer{cfg.Node})
+		// A proof can use no probe from before its bid.
+		first := p.probeSentAt == 0 || (urgent && p.probeSentAt <= b.began)
+		if !first && !m.reached(due) {
+			m.wakeAt(due)
+			continue
 		}
+		p.probing, p.probeSentAt = true, m.now
+		m.do(ProbePeer{p.Node})
 	}
-}
-
-func (e PeerProbed) apply(m *Machine) {
-	p := m.peers[e.Node]
-	p.probing, p.probe, p.probeAskedAt = false, e, p.probeSentAt
 }

@@ -1,8 +1,22 @@
 package failover
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
-// progress is how far one call against a peer has come.
+// inquiry is a bid's search for a proof against one node.
+type inquiry struct {
+	node      string
+	proof     Proof // Once found, it holds for the rest of the term.
+	demote    progress
+	fence     progress
+	realFence bool
+	problem   string // Why fencing failed.
+	wantProbe bool
+}
+
+// progress is how far one call against a peer has come. Each is made once in a term.
 type progress int
 
 const (
@@ -12,248 +26,300 @@ const (
 	succeeded
 )
 
-// inquiry is a term's search for a proof against one node.
-type inquiry struct {
-	proof     Proof
-	demote    progress
-	fence     progress
-	realFence bool
-	problem   string // Why fencing failed.
-	wantProbe bool
+// finding is where a search for proof stands.
+type finding struct {
+	state findingState
+	proof Proof  // If it is proved, and about one node.
+	why   Reason // If it is not.
 }
 
-func (t *term) wantsProbe(node string) bool {
-	q := t.inquiries[node]
-	return t.stage == proving && q != nil && q.wantProbe && q.proof == ""
+type findingState int
+
+const (
+	awaited    findingState = iota // A proof may yet come.
+	impossible                     // None will come in this term.
+	proved
+)
+
+func provedBy(proof Proof) finding { return finding{state: proved, proof: proof} }
+
+func awaiting(format string, args ...any) finding {
+	return finding{state: awaited, why: Because(CodeAwaitingProof, format, args...)}
 }
 
-// suspects lists every other NameNode that may be active [9].
-func (m *Machine) suspects(t *term) []string {
-	var nodes []string
-	if crumb := m.zk.view.Crumb; crumb != nil && crumb.Value.Node != "" {
-		nodes = append(nodes, crumb.Value.Node)
-	}
-	for node, other := range t.final {
-		if other.Problem != "" || m.disk.open(other.Slot) {
-			nodes = append(nodes, node)
+func noProof(node, why string) finding {
+	return finding{state: impossible, why: Because(CodeNoProof, "not promoting: %s may still be writing: %s; "+
+		"once its NameNode is certainly stopped, run `haadmin failover --assume-fenced %[1]s`", node, why)}
+}
+
+// seekProofs works towards a proof against every suspect, all at once. It lists
+// the suspects afresh each time, since a NameNode may answer "active" at any moment.
+func (m *Machine) seekProofs(b *bid) finding {
+	all := finding{state: proved}
+	for _, node := range m.suspects(b) {
+		if b.inquiries[node] == nil {
+			b.inquiries[node] = &inquiry{node: node}
 		}
-	}
-	for _, cfg := range m.cfg.Peers {
-		if m.answersActive(m.peers[cfg.Node]) {
-			nodes = append(nodes, cfg.Node)
-		}
-	}
-	slices.Sort(nodes)
-	return slices.DeleteFunc(slices.Compact(nodes), func(node string) bool { return node == m.cfg.Node })
-}
-
-// answersActive reports a NameNode that is active by its own word, whatever the witnesses say.
-func (m *Machine) answersActive(p *peer) bool {
-	if m.fresh(p) {
-		return p.member.NameNode == Active && p.member.Term == "" && p.member.Claims
-	}
-	return p.probed() && p.probe.NameNode == Active
-}
-
-// crumbIsOurs reports that a controller of ours wrote the breadcrumb, so that its records cover that node.
-func (m *Machine) crumbIsOurs() bool {
-	crumb, record := m.zk.view.Crumb, m.zk.view.record()
-	return crumb != nil && record.CrumbZxid == crumb.Mzxid
-}
-
-// badCrumb explains a breadcrumb that leaves it unknown whom a proof is needed against.
-func (m *Machine) badCrumb() Reason {
-	if crumb := m.zk.view.Crumb; crumb != nil && crumb.Value.Problem != "" && !m.crumbIsOurs() {
-		return Because(CodeBadBreadcrumb, "the breadcrumb %s; `haadmin repair-breadcrumb` mends it", crumb.Value.Problem)
-	}
-	return Reason{}
-}
-
-// prove works towards a proof for every suspect. It returns the zero Reason once it has them all.
-// It may end the term.
-func (m *Machine) prove(t *term) Reason {
-	// A NameNode that is active already is no worse off for a new breadcrumb, and would be suspended without a term.
-	if bad := m.badCrumb(); !bad.None() && !t.adopting {
-		m.block(Because(bad.Code, "not promoting: %s", bad.Sentence))
-		return m.blocked
-	}
-	var waiting Reason
-	for _, node := range m.suspects(t) {
-		if t.inquiries[node] == nil {
-			t.inquiries[node] = &inquiry{}
-		}
-		q := t.inquiries[node]
+		q := b.inquiries[node]
 		if q.proof != "" {
 			continue
 		}
-		var reason Reason
-		if q.proof, reason = m.proofAgainst(t, node, q); q.proof != "" {
-			continue
+		found := m.seekProof(b, q)
+		switch found.state {
+		case impossible:
+			return found
+		case awaited:
+			all = found
+		case proved:
+			q.proof = found.proof
 		}
-		if reason.Code != CodeAwaitingProof {
-			m.block(reason)
-			return reason
-		}
-		waiting = reason
 	}
-	return waiting
+	if all.state == proved && !b.proved {
+		m.noteProofs(b)
+	}
+	b.proved = all.state == proved
+	return all
 }
 
-// proofAgainst returns a proof, or what is being waited for, or why there will be none.
-func (m *Machine) proofAgainst(t *term, node string, q *inquiry) (Proof, Reason) {
-	p := m.peers[node]
-	final, hasSlot := t.final[node]
-	if final.Problem != "" {
-		if m.assumedFenced(node) {
-			return ProofOperator, Reason{}
+func (m *Machine) noteProofs(b *bid) {
+	t := b.term
+	b.provedAt = m.now
+	t.report.Proofs = map[string]Proof{}
+	// After a clean release the last holder is no suspect, but the history should still say why not.
+	if before := t.predecessor; before.Released && before.Node == t.report.From && before.Node != m.cfg.Node {
+		t.report.Proofs[before.Node] = ProofReleased
+	}
+	for node, q := range b.inquiries {
+		if q.proof != "" {
+			t.report.Proofs[node] = q.proof
 		}
-		return "", Because(CodeSlotUnreadable, "not promoting: the slot of %s cannot be read (%s); start its controller, "+
-			"or stop its NameNode and run `haadmin failover --assume-fenced %[1]s`", node, final.Problem)
 	}
-	crumb := m.zk.view.Crumb
-	byApache := crumb != nil && crumb.Value.Node == node &&
-		(!m.crumbIsOurs() || (m.cfg.FileJournal && final.Slot.Epoch < m.zk.view.record().CrumbEpoch))
-	active := p != nil && m.answersActive(p)
-	covered := !byApache && !active && (hasSlot || !m.cfg.FileJournal)
+	t.mark(m.now, "proof")
+}
 
-	if covered && m.hasReleased(t, node) {
-		return ProofReleased, Reason{}
+// seekProof tries the proofs against one node, the cheapest first.
+func (m *Machine) seekProof(b *bid, q *inquiry) finding {
+	node := q.node
+	final, hasSlot := b.final[node]
+	if final.Problem != "" {
+		return m.withoutSlot(node, final.Problem)
 	}
-	if q.demote == succeeded {
-		return ProofDemoted, Reason{}
+	p := m.peer(node)
+	active := p != nil && m.answersActive(p)
+	unrecorded := m.promotedUnrecorded(node, final.Slot)
+	// The node's records count only if they tell the whole story of its NameNode.
+	recordsCount := !unrecorded && !active && (hasSlot || !m.cfg.FileJournal)
+
+	switch {
+	case recordsCount && m.hasReleased(b, node):
+		return provedBy(ProofReleased)
+	case q.demote == succeeded:
+		return provedBy(ProofDemoted)
+	case recordsCount && final.Slot.State == Guarded:
+		return m.awaitLease(b, q)
 	}
-	if covered && final.Slot.State == Guarded {
-		return m.awaitLease(t, node, q)
-	}
-	if m.askToStepDown(t, node, q) {
-		return "", Because(CodeAwaitingProof, "waiting for %s to step down", node)
+
+	m.askToStepDown(b, q)
+	if m.mayYetStepDown(b, q) {
+		return awaiting("waiting for %s to step down", node)
 	}
 	q.wantProbe = true // Not sooner: a probe's login would slow the NameNode as it steps down.
-	if !m.cfg.FileJournal {
-		return m.onceFenced(t, node, q, ProofJournalEpoch)
+	switch {
+	case !m.cfg.FileJournal:
+		return m.onceFenced(b, q, ProofJournalEpoch)
+	case active && p.probeAskedAt < b.began:
+		return awaiting("asking %s whether it is still active", node)
 	}
-	if active && p.probeAskedAt < t.began {
-		return "", Because(CodeAwaitingProof, "asking %s whether it is still active", node)
+	return m.proveByFencing(b, q, unrecorded)
+}
+
+// withoutSlot deals with a slot that cannot be read, and so might say anything.
+func (f *facts) withoutSlot(node, problem string) finding {
+	if f.assumedFenced(node) {
+		return provedBy(ProofOperator)
 	}
-	return m.proveByFencing(t, node, q, byApache)
+	return finding{state: impossible, why: Because(CodeSlotUnreadable, "not promoting: the slot of %s cannot be read (%s); "+
+		"start its controller, or stop its NameNode and run `haadmin failover --assume-fenced %[1]s`", node, problem)}
 }
 
 // hasReleased reports that the node's controller has said so in either witness, or that a successor has proved as much.
-func (m *Machine) hasReleased(t *term, node string) bool {
-	final, latest := t.final[node].Slot, m.disk.others[node].Slot
-	if before := t.predecessor; before.Node == node && before.Released && before.Epoch >= final.Epoch {
+// A release counts only if it is of the term that the slot showed after our bar, or of a later one.
+func (f *facts) hasReleased(b *bid, node string) bool {
+	final, latest := b.final[node].Slot, f.disk.others[node].Slot
+	if before := b.term.predecessor; before.Node == node && before.Released && before.Epoch >= final.Epoch {
 		return true
 	}
-	return m.cfg.FileJournal && (!m.disk.open(final) || (latest.State == Released && latest.Epoch >= final.Epoch))
+	releasedSince := latest.State == Released && latest.Epoch >= final.Epoch
+	return f.cfg.FileJournal && (!f.disk.open(final) || releasedSince)
 }
 
-// awaitLease waits until the node's own lease [13] has passed since we first saw
-// each witness's final value. No fencing method shortens that.
-func (m *Machine) awaitLease(t *term, node string, q *inquiry) (Proof, Reason) {
-	final := t.final[node]
-	m.hardenBar(t, final.Slot.Lease)
-	if t.hardBar && m.due(max(final.since, t.witnessSince).Add(final.Slot.Lease)) {
-		return m.onceFenced(t, node, q, ProofLeaseLapsed)
+// awaitLease waits until the node's lease has passed since we first saw each witness's
+// final value. No fencing method shortens that, but the node may step down meanwhile.
+func (m *Machine) awaitLease(b *bid, q *inquiry) finding {
+	final := b.final[q.node]
+	m.hardenBar(b, final.Slot.Lease)
+	if b.hardBar { // Before the bar, no value of the slot is final.
+		lapsesAt := max(final.since, b.witnessSince).Add(m.rule13LeaseOf(final.Slot))
+		if m.reached(lapsesAt) {
+			return m.onceFenced(b, q, ProofLeaseLapsed)
+		}
+		m.wakeAt(lapsesAt)
 	}
-	m.askToStepDown(t, node, q)
-	return "", Because(CodeAwaitingProof, "waiting for %s to step down, or for its lease of %s to run out", node, final.Slot.Lease)
+	m.askToStepDown(b, q)
+	return awaiting("waiting for %s to step down, or for its lease of %s to run out", q.node, final.Slot.Lease)
 }
 
-// askToStepDown demotes a peer that answers, and reports whether that may yet give a proof.
-func (m *Machine) askToStepDown(t *term, node string, q *inquiry) bool {
-	p := m.peers[node]
-	if p == nil || q.demote != notTried {
-		return q.demote == running
+// rule13LeaseOf is how long to wait for another node: as long as its slot says, whatever our own setting is.
+func (f *facts) rule13LeaseOf(slot Slot) time.Duration { return slot.Lease }
+
+// askToStepDown sends transitionToStandby to the suspect, as soon as its success would prove something.
+func (m *Machine) askToStepDown(b *bid, q *inquiry) {
+	if !m.worthAsking(q) {
+		return
 	}
-	if !m.fresh(p) && p.probed() && p.probe.NameNode == "" && p.probe.Member == nil {
-		return false // A silent node gets no wait.
-	}
-	// While its term's one transitionToActive may be on the way, "standby" means nothing [10].
-	final, latest := t.final[node].Slot, m.disk.others[node].Slot
-	if final.Promoting && (latest.Promoting || latest.Epoch != final.Epoch) &&
-		(p.probeAskedAt < t.barredAt || p.probe.NameNode != Active) {
-		q.wantProbe = true
-		return !m.due(t.barredAt.Add(m.cfg.GracefulTimeout))
+	if m.rule10PromotionMayArrive(b, m.peer(q.node)) {
+		q.wantProbe = true // It may show that the call has landed.
+		m.wakeAt(m.demotionGivenUpAt(b))
+		return
 	}
 	q.demote = running
-	m.do(DemotePeer{t.ID, node})
-	return true
+	m.do(DemotePeer{b.term.ID, q.node})
+}
+
+// worthAsking reports that the suspect has not been asked to step down, and might answer. A silent node gets no wait.
+func (f *facts) worthAsking(q *inquiry) bool {
+	p := f.peer(q.node)
+	if p == nil || q.demote != notTried {
+		return false
+	}
+	noAnswer := p.probed() && p.probe.NameNode == "" && p.probe.Member == nil
+	return f.fresh(p) || !noAnswer
+}
+
+// mayYetStepDown reports, after askToStepDown, that a demotion is on its way or is only being held back.
+func (f *facts) mayYetStepDown(b *bid, q *inquiry) bool {
+	heldBack := f.worthAsking(q) && !f.reached(f.demotionGivenUpAt(b))
+	return q.demote == running || heldBack
+}
+
+func (f *facts) demotionGivenUpAt(b *bid) Instant { return b.barredAt.Add(f.cfg.GracefulTimeout) }
+
+// rule10PromotionMayArrive reports that the one transitionToActive of the
+// peer's term may still be on its way. Until it has landed, "standby" means nothing.
+func (f *facts) rule10PromotionMayArrive(b *bid, p *peer) bool {
+	final, latest := b.final[p.Node].Slot, f.disk.others[p.Node].Slot
+	returned := latest.Epoch == final.Epoch && !latest.Promoting
+	seenActive := p.probeAskedAt >= b.barredAt && p.probe.NameNode == Active
+	return final.Promoting && !returned && !seenActive
 }
 
 // onceFenced grants a proof that needs no fencer, unless the operator has made fencing a condition.
-func (m *Machine) onceFenced(t *term, node string, q *inquiry, proof Proof) (Proof, Reason) {
-	if !m.cfg.WaitForMethods || q.fence == succeeded || m.assumedFenced(node) {
-		return proof, Reason{}
+func (m *Machine) onceFenced(b *bid, q *inquiry, proof Proof) finding {
+	if !m.cfg.WaitForMethods || q.fence == succeeded || m.assumedFenced(q.node) {
+		return provedBy(proof)
 	}
-	if m.fence(t, node, q) {
-		return "", Because(CodeAwaitingProof, "fencing %s", node)
+	m.fence(b, q)
+	if q.fence == running {
+		return awaiting("fencing %s", q.node)
 	}
-	return "", noProof(node, "ha.fencing.wait-for-methods is set and fencing failed: "+q.problem)
+	return noProof(q.node, "ha.fencing.wait-for-methods is set and fencing failed: "+q.problem)
 }
 
 // proveByFencing is the last resort on a file journal, against a node that no guard will stop.
-func (m *Machine) proveByFencing(t *term, node string, q *inquiry, byApache bool) (Proof, Reason) {
+func (m *Machine) proveByFencing(b *bid, q *inquiry, unrecorded bool) finding {
+	node, p := q.node, m.peer(q.node)
 	if m.assumedFenced(node) {
-		return ProofOperator, Reason{}
+		return provedBy(ProofOperator)
 	}
-	cfg, _ := m.cfg.peer(node)
-	if cfg.RealFencer && m.fence(t, node, q) {
-		return "", Because(CodeAwaitingProof, "fencing %s", node)
+	if p != nil && p.RealFencer {
+		m.fence(b, q)
+		if q.fence == running {
+			return awaiting("fencing %s", node)
+		}
 	}
 	if q.fence == succeeded && q.realFence {
-		return ProofFenced, Reason{}
+		return provedBy(ProofFenced)
 	}
 	// With a no-op method Apache's controller would promote unseen. We do so only
 	// when the host answers, its controller has let go, and the NameNode's port is closed.
-	if p := m.peers[node]; byApache && cfg.NoOpFencer {
-		if p.probeAskedAt < t.began {
-			return "", Because(CodeAwaitingProof, "asking %s whether its NameNode has exited", node)
+	if unrecorded && p != nil && p.NoOpFencer {
+		if p.probeAskedAt < b.began {
+			return awaiting("asking %s whether its NameNode has exited", node)
 		}
 		if p.probe.Apache && p.probe.NameNode == Gone {
-			return ProofExited, Reason{}
+			return provedBy(ProofExited)
 		}
 	}
 	if q.fence == failed {
-		return "", noProof(node, "it is unguarded, did not step down, and fencing failed: "+q.problem)
+		return noProof(node, "it is unguarded, did not step down, and fencing failed: "+q.problem)
 	}
-	return "", noProof(node, "it is unguarded, did not step down, and no fencing method that does anything succeeded")
+	return noProof(node, "it is unguarded, did not step down, and no fencing method that does anything succeeded")
 }
 
-func noProof(node, why string) Reason {
-	return Because(CodeNoProof, "not promoting: %s may still be writing: %s; once its NameNode is certainly stopped, "+
-		"run `haadmin failover --assume-fenced %[1]s`", node, why)
-}
-
-// fence starts the methods against a node, once a term, and reports whether they are still running.
-func (m *Machine) fence(t *term, node string, q *inquiry) bool {
+// fence starts the methods against a suspect, unless they have been tried.
+func (m *Machine) fence(b *bid, q *inquiry) {
 	if q.fence != notTried {
-		return q.fence == running
+		return
 	}
-	if m.peers[node] == nil {
+	if m.peer(q.node) == nil {
 		q.fence, q.problem = failed, "it is not in this configuration"
-		return false
+		return
 	}
 	q.fence = running
-	m.fencers = append(m.fencers, Fence{t.ID, node})
-	m.do(Fence{t.ID, node})
-	return true
+	m.startFencer(b.term, q.node)
 }
 
-// fenceUncleanLosses still runs the methods, which may power off a host or free its clients. Nothing waits for them.
-func (m *Machine) fenceUncleanLosses(t *term) {
-	for _, node := range sortedKeys(t.inquiries) {
-		q := t.inquiries[node]
-		if cfg, _ := m.cfg.peer(node); cfg.RealFencer && (q.proof == ProofLeaseLapsed || q.proof == ProofJournalEpoch) {
-			m.fence(t, node, q)
+func (m *Machine) startFencer(t *term, node string) {
+	m.fencers = append(m.fencers, Fence{t.ID, node})
+	m.do(Fence{t.ID, node})
+}
+
+// uncleanLosses lists the nodes that were outwaited and never fenced. The methods are still
+// run, since they may power off a host or free its clients. Nothing waits for them.
+func (f *facts) uncleanLosses(b *bid) []string {
+	var nodes []string
+	for _, node := range sortedKeys(b.inquiries) {
+		q, p := b.inquiries[node], f.peer(node)
+		unclean := q.proof == ProofLeaseLapsed || q.proof == ProofJournalEpoch
+		if unclean && q.fence == notTried && p != nil && p.RealFencer {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+func (b *bid) wantsProbe(node string) bool {
+	q := b.inquiries[node]
+	return b.term.stage == proving && q != nil && q.wantProbe && q.proof == ""
+}
+
+func (e PeerDemoted) record(f *facts) { f.news.peerDemoted = &e }
+
+func (e PeerFenced) record(f *facts) {
+	f.fencers = slices.DeleteFunc(f.fencers, func(fence Fence) bool { return fence == Fence{e.Term, e.Node} })
+	f.news.peerFenced = &e
+}
+
+// heedPeers notes the result of a call against a suspect.
+func (b *bid) heedPeers(news *news) {
+	if answer := news.peerDemoted; answer != nil {
+		if q := b.inquiry(answer.Term, answer.Node); q != nil {
+			q.demote = progressOf(answer.OK)
+		}
+	}
+	if answer := news.peerFenced; answer != nil {
+		if q := b.inquiry(answer.Term, answer.Node); q != nil {
+			q.fence, q.realFence, q.problem = progressOf(answer.OK), answer.Real, answer.Problem
 		}
 	}
 }
 
-func (m *Machine) inquiry(termID, node string) *inquiry {
-	if m.term == nil || m.term.ID != termID {
-		return &inquiry{} // A result from an earlier term proves nothing.
+// inquiry is nil for an earlier term, whose results prove nothing: the node may have been promoted since.
+func (b *bid) inquiry(termID, node string) *inquiry {
+	if termID != b.term.ID {
+		return nil
 	}
-	return m.term.inquiries[node]
+	return b.inquiries[node]
 }
 
 func progressOf(ok bool) progress {
@@ -261,12 +327,4 @@ func progressOf(ok bool) progress {
 		return succeeded
 	}
 	return failed
-}
-
-func (e PeerDemoted) apply(m *Machine) { m.inquiry(e.Term, e.Node).demote = progressOf(e.OK) }
-
-func (e PeerFenced) apply(m *Machine) {
-	m.fencers = slices.DeleteFunc(m.fencers, func(f Fence) bool { return f == Fence{e.Term, e.Node} })
-	q := m.inquiry(e.Term, e.Node)
-	q.fence, q.realFence, q.problem = progressOf(e.OK), e.Real, e.Problem
 }

@@ -8,36 +8,64 @@ type requests struct {
 	cedes      []uint64
 	cededUntil Instant
 	cededBy    string
-	stopping   Instant
-	mayUnguard bool
-	quietSince Instant // Since when a stopping controller's NameNode has been quiet.
-	exited     bool
 }
 
-func (e TakeOver) apply(m *Machine) {
-	if m.requests.takeOver != nil {
-		m.do(Reply{e.Request, Because(CodeTakingOver, "%s has asked for a failover to this node already", m.requests.takeOver.By)})
+func (e TakeOver) record(f *facts) { f.news.takeOver = &e }
+
+func (e Cede) record(f *facts) {
+	r := &f.requests
+	r.cededUntil, r.cededBy = e.Until, e.By
+	r.cedes = append(r.cedes, e.Request)
+}
+
+// admitTakeOver accepts one request at a time. The operator's wish ends any wait that this node was keeping.
+func (m *Machine) admitTakeOver() {
+	request, r := m.news.takeOver, &m.requests
+	if request == nil {
 		return
 	}
-	m.requests.takeOver, m.requests.cededUntil, m.campaign.retryAt = &e, 0, 0
+	if r.takeOver != nil {
+		m.do(Reply{request.Request, Because(CodeTakingOver, "%s has asked for a failover to this node already", r.takeOver.By)})
+		return
+	}
+	r.takeOver = request
+	r.cededUntil, m.campaign.retryAt = 0, 0
 }
 
-func (e Cede) apply(m *Machine) {
-	r := &m.requests
-	r.cededUntil, r.cededBy, r.cedes = e.Until, e.By, append(r.cedes, e.Request)
+// ceded reports that this node has been asked to stay out of the election.
+func (f *facts) ceded() bool { return !f.reached(f.requests.cededUntil) }
+
+func (f *facts) assumedFenced(node string) bool {
+	return f.requests.takeOver != nil && slices.Contains(f.requests.takeOver.AssumeFenced, node)
 }
 
-func (e Shutdown) apply(m *Machine) {
-	m.requests.mayUnguard = m.requests.mayUnguard || !e.KeepGuarding
-	if m.requests.stopping == 0 {
-		m.requests.stopping = m.now
+func (m *Machine) answerRequests() {
+	if m.requests.takeOver != nil {
+		m.answerTakeOverIfDecided()
+	}
+	if len(m.requests.cedes) > 0 {
+		m.answerCedesIfDone()
 	}
 }
 
-func (m *Machine) assumedFenced(node string) bool {
-	return m.requests.takeOver != nil && slices.Contains(m.requests.takeOver.AssumeFenced, node)
+func (m *Machine) answerTakeOverIfDecided() {
+	s, until := m.role.stance(), m.requests.takeOver.Until
+	_, serves := m.role.(*serving)
+	// A takeover that has begun runs to its end, however long the caller meant to wait for the lock.
+	underWay := s.term != nil && !s.uses(forService)
+	switch {
+	case serves && !m.guard.suspended():
+		m.answerTakeOver(Reason{})
+	case s.term == nil && m.nn.quiet() && !m.unready().None():
+		m.answerTakeOver(m.unready())
+	case !underWay && m.reached(until):
+		m.answerTakeOver(m.reason)
+	case !underWay:
+		m.wakeAt(until)
+	}
 }
 
+// answerTakeOver replies to the open request, if there is one.
 func (m *Machine) answerTakeOver(refusal Reason) {
 	if request := m.requests.takeOver; request != nil {
 		m.requests.takeOver = nil
@@ -45,63 +73,18 @@ func (m *Machine) answerTakeOver(refusal Reason) {
 	}
 }
 
+func (m *Machine) answerCedesIfDone() {
+	_, underWay := m.role.(*steppingDown)
+	if m.ceded() && (underWay || !m.released()) {
+		return
+	}
+	for _, request := range m.requests.cedes {
+		m.do(Reply{Request: request})
+	}
+	m.requests.cedes = nil
+}
+
 // released reports that ZooKeeper shows nothing of ours that a successor would have to wait for.
 func (m *Machine) released() bool {
-	return m.term == nil && (!m.online() || m.releaseOps() == nil)
-}
-
-func (m *Machine) answerRequests() {
-	r := &m.requests
-	if r.takeOver != nil {
-		switch t := m.term; {
-		case t != nil && t.stage == serving && m.down == nil && !m.guard.suspended:
-			m.answerTakeOver(Reason{})
-		case t == nil && m.nn.quiet() && !m.unready().None():
-			m.answerTakeOver(m.unready())
-		case (t == nil || t.stage == serving) && m.due(r.takeOver.Until):
-			m.answerTakeOver(m.reason)
-		}
-	}
-	if len(r.cedes) > 0 && (m.due(r.cededUntil) || (m.down == nil && m.released())) {
-		for _, request := range r.cedes {
-			m.do(Reply{Request: request})
-		}
-		r.cedes = nil
-	}
-	if r.stopping != 0 && m.mayExit() {
-		m.exit("")
-	}
-}
-
-// mayExit reports that leaving now costs the NameNode nothing.
-func (m *Machine) mayExit() bool {
-	g, r, t := &m.guard, &m.requests, m.term
-	switch {
-	case m.down != nil || m.nn.promoting || g.disarmSeq != 0 || g.armSeq != 0:
-		return false
-	case m.nn.quiet() && m.beat.joined:
-		if r.quietSince == 0 {
-			r.quietSince = m.now
-		}
-		flushed := m.released() && (!m.cfg.FileJournal || m.disk.written.State == Released)
-		return flushed || m.due(r.quietSince.Add(exitPatience))
-	case (g.armed || g.suspended) && !r.mayUnguard:
-		return false
-	case g.suspended:
-		// If the lease does not come back soon, the next controller resumes it.
-		return g.resumeSeq == 0 && m.due(r.stopping.Add(exitPatience))
-	case !g.armed:
-		return true
-	}
-	// With nobody to hand over to, it stays active; but only once its slot says that no guard is left [12].
-	if t != nil && t.stage == serving && !g.leaving {
-		g.leaving, m.wakeAt = true, m.now
-	}
-	return false
-}
-
-func (m *Machine) exit(problem string) {
-	m.answerTakeOver(Because(CodeStopping, "the controller is stopping"))
-	m.requests.exited = true
-	m.do(Exit{problem})
+	return m.role.stance().term == nil && (!m.online() || m.releaseOps() == nil)
 }

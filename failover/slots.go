@@ -8,25 +8,27 @@ import (
 
 // sharedDir is the machine's side of the slots.
 type sharedDir struct {
-	others  map[string]slotSighting
-	own     Slot // What our slot said when this daemon first read it.
-	read    bool
-	epoch   uint64 // These three never go down.
+	others    map[string]slotSighting // Each reading makes a new map, so a bid can keep an old one.
+	own       Slot                    // What our slot said when this daemon first read it.
+	read      bool                    // That reading has been made.
+	recovered bool                    // And recoverOwnSlot has acted on it.
+
+	// What our slot is to say. These three never go down.
+	epoch   uint64
 	barred  uint64
 	settled uint64
 
 	// One sync is in flight at a time, because a call on a hard mount cannot be cancelled.
 	busy     bool
 	sentAt   Instant
-	writing  *Slot
-	renewing *term // The held term that the write in flight would renew.
+	writing  *Slot // Nil if it only reads.
+	renewing *term // The held term that the write would renew.
 
-	written     Slot // Without its counters.
-	renewal     uint64
+	written     Slot   // Without its counters.
+	renewal     uint64 // The counter of the last write that was a renewal.
 	writeSentAt Instant
 	okAt        Instant // When a write and read last completed.
 	problem     string
-	recovered   bool
 }
 
 // slotSighting is a slot, and when its present value was first seen.
@@ -35,130 +37,24 @@ type slotSighting struct {
 	since Instant
 }
 
-func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
+// announce shows the others a term of ours. A holder that sees it steps down.
+func (d *sharedDir) announce(epoch uint64) { d.epoch = max(d.epoch, epoch) }
 
-func (m *Machine) diskWorks() bool {
-	return !m.cfg.FileJournal ||
-		(m.disk.okAt != 0 && m.now < m.disk.okAt.Add(max(3*m.cfg.Interval(), time.Second)))
+// bar forbids all terms below that epoch to renew [2].
+func (d *sharedDir) bar(epoch uint64) { d.barred = max(d.barred, epoch) }
+
+// settle records that all terms below that epoch have been proved over, so that nobody need do so again.
+func (d *sharedDir) settle(epoch uint64) {
+	d.bar(epoch)
+	d.settled = max(d.settled, epoch)
 }
 
 // open reports that no one has yet proved the slot's term over.
 func (d *sharedDir) open(s Slot) bool { return s.State != Released && s.Epoch >= d.settled }
 
-// recordedLease also covers a deadline inherited from a daemon with a longer lease.
-func (m *Machine) recordedLease() time.Duration { return max(m.cfg.Lease, m.guard.inheritedLease) }
-
-// wantedSlot is what our slot should say; false while we do not know enough to say it.
-func (m *Machine) wantedSlot() (Slot, bool) {
-	d, t := &m.disk, m.term
-	bidding := t != nil && t.stage > locking && !t.adopting && !t.called
-	slot := Slot{
-		Epoch: d.epoch, Barred: d.barred, Settled: d.settled, State: Unguarded, Lease: m.recordedLease(),
-		Promoting: bidding || m.nn.promoting || m.nn.doubt, Process: m.nn.process, Instance: m.cfg.Instance,
-	}
-	switch {
-	case bidding && t.guarded:
-		slot.State = Guarded
-	case bidding:
-	case m.nn.quiet():
-		slot.State = Released
-	case (m.guard.armed || m.guard.suspended) && !m.guard.leaving:
-		slot.State = Guarded
-	}
-	return slot, d.recovered && (m.nn.role != "" || m.guard.armed)
-}
-
-func (m *Machine) keepSlot() {
-	d := &m.disk
-	if !m.cfg.FileJournal || d.busy || (d.problem != "" && !m.due(d.sentAt.Add(retryPause))) {
-		return
-	}
-	slot, known := m.wantedSlot()
-	d.writing, d.renewing = nil, nil
-	switch {
-	case known && (slot != d.written || m.due(d.writeSentAt.Add(m.cfg.Interval()))):
-		// Standbys write too: that is how the active learns that their mount works when its own does not.
-		slot.Counter = m.nextSerial()
-		if d.renewing = m.heldTerm(); d.renewing != nil {
-			d.renewal = slot.Counter
-		}
-		write := slot
-		write.Renewal = d.renewal
-		d.writing, d.writeSentAt = &write, m.now
-	case m.term != nil && m.term.held() && known:
-		return
-	case d.read && !m.due(d.sentAt.Add(m.readPause())):
-		return
-	}
-	d.busy, d.sentAt = true, m.now
-	m.do(SyncSlots{d.writing})
-}
-
-func (m *Machine) readPause() time.Duration {
-	if t := m.term; t != nil && t.stage == proving && !t.proved {
-		return releasePoll
-	}
-	return m.cfg.slotPoll()
-}
-
-func (e SlotsSynced) apply(m *Machine) {
-	d := &m.disk
-	d.busy, d.problem = false, e.Problem
-	if e.Problem != "" {
-		d.written = Slot{}
-		return
-	}
-	m.noteSlots(e.Slots)
-	if t := m.term; t != nil && t.stage > locking {
-		m.noteRivals(t)
-	} else if t != nil && t.prior != nil {
-		m.noteRivals(t.prior) // A bid that ZooKeeper does not answer must not deafen the term that still serves.
-		t.contested = t.prior.contested
-	}
-	if d.writing == nil {
-		return
-	}
-	wrote := *d.writing
-	d.written, d.okAt = wrote, m.now
-	d.written.Counter, d.written.Renewal = 0, 0
-	if t := d.renewing; t != nil && m.noSlot(func(s Slot) bool { return s.Barred > t.Epoch }) {
-		t.Lease = wrote.Lease
-		m.renewed(t, d.sentAt)
-	}
-	if t := m.term; t != nil && t.stage > locking && wrote.Epoch == t.Epoch {
-		m.barWritten(t, wrote)
-	}
-	if t := d.renewing; t != nil && wrote.State == Unguarded &&
-		m.guard.leaving && m.noSlot(func(s Slot) bool { return s.Epoch > t.Epoch }) {
-		m.guard.mayLeave = true // Any successor will read "unguarded" [12].
-	}
-}
-
-func (m *Machine) noteSlots(slots map[string]SlotReading) {
-	d := &m.disk
-	if !d.read {
-		d.read, d.own = true, slots[m.cfg.Node].Slot
-		d.epoch, d.barred = max(d.epoch, d.own.Epoch), max(d.barred, d.own.Barred)
-	}
-	others := make(map[string]slotSighting, len(slots))
-	for node, reading := range slots {
-		d.settled = max(d.settled, reading.Slot.Settled)
-		if node == m.cfg.Node {
-			continue
-		}
-		reading.Slot.Counter = 0
-		sighting, seen := d.others[node]
-		if !seen || sighting.SlotReading != reading {
-			sighting = slotSighting{reading, m.now}
-		}
-		others[node] = sighting
-	}
-	d.others = others
-}
-
 // noSlot reports that every other slot is readable and that none matches.
-func (m *Machine) noSlot(matches func(Slot) bool) bool {
-	for _, other := range m.disk.others {
+func (d *sharedDir) noSlot(matches func(Slot) bool) bool {
+	for _, other := range d.others {
 		if other.Problem != "" || matches(other.Slot) {
 			return false
 		}
@@ -166,58 +62,149 @@ func (m *Machine) noSlot(matches func(Slot) bool) bool {
 	return true
 }
 
-func (m *Machine) noteRivals(t *term) {
-	t.contested = false
-	for _, other := range m.disk.others {
-		if other.Slot.Epoch > t.Epoch || (t.stage == barring && other.Slot.Epoch == t.Epoch) {
-			t.outbid = true
-			t.contested = t.contested || other.Slot.State != Released || other.Slot.Settled > t.Epoch
+// holdersSilentAt is when each of those nodes that holds a guarded term will have left its slot alone for a lease.
+func (d *sharedDir) holdersSilentAt(nodes map[string]slotSighting) Instant {
+	var last Instant
+	for node := range nodes {
+		latest := d.others[node]
+		if latest.Slot.State == Guarded && d.open(latest.Slot) {
+			last = max(last, latest.since.Add(latest.Slot.Lease))
 		}
 	}
+	return last
 }
 
-// beginBarring follows a won lock. A holder whose slot is still moving is only asked
-// to step down at first, so that it is not suspended halfway and made to restart.
-func (m *Machine) beginBarring(t *term) {
-	if !m.cfg.FileJournal {
-		t.stage = proving
+func (f *facts) diskWorks() bool {
+	if !f.cfg.FileJournal {
+		return true
+	}
+	return f.disk.okAt != 0 && !f.reached(f.disk.okAt.Add(max(3*f.cfg.Interval(), time.Second)))
+}
+
+func (f *facts) mountLastWorked() Instant { return max(f.disk.okAt, f.started) }
+
+// recordedLease also covers a deadline inherited from a daemon with a longer lease [13].
+func (f *facts) recordedLease() time.Duration { return max(f.cfg.Lease, f.guard.inheritedLease) }
+
+// wantedSlot is what our slot should say.
+func (f *facts) wantedSlot(s stance) Slot {
+	d := &f.disk
+	// A successor reads the slot once and relies on it, so it must tell of the promotion to come.
+	promotionAhead := s.willPromote && s.term.stage != locking
+	slot := Slot{
+		Epoch: d.epoch, Barred: d.barred, Settled: d.settled, Lease: f.recordedLease(),
+		Promoting: promotionAhead || f.nn.promotion.outstanding(), Process: f.nn.process, Instance: f.cfg.Instance,
+	}
+	switch {
+	case promotionAhead && s.term.guarded:
+		slot.State = Guarded // Rule 16 makes this true before the call is sent.
+	case promotionAhead:
+		slot.State = Unguarded
+	case f.nn.quiet():
+		slot.State = Released
+	case f.guard.promised():
+		slot.State = Guarded
+	default:
+		slot.State = Unguarded
+	}
+	return slot
+}
+
+// keepSlot writes our slot when it should change and once in every interval, and reads the others in between.
+func (m *Machine) keepSlot() {
+	d, s := &m.disk, m.role.stance()
+	if !m.cfg.FileJournal || d.busy {
 		return
 	}
-	t.stage, m.disk.epoch = barring, t.Epoch
-	// A planned bid expects a live holder, even one too new for our last reading to show.
-	if t.Cause != CausePlanned && !m.someHolderRenews(m.disk.others) {
-		m.disk.barred = t.Epoch // [2]
+	if retryAt := d.sentAt.Add(retryPause); d.problem != "" && !m.reached(retryAt) {
+		m.wakeAt(retryAt)
+		return
 	}
-}
 
-// someHolderRenews reports whether any of those guarded slots has changed within its lease.
-func (m *Machine) someHolderRenews(slots map[string]slotSighting) bool {
-	renews := false
-	for node := range slots {
-		other := m.disk.others[node]
-		if other.Slot.State == Guarded && m.disk.open(other.Slot) && !m.due(other.since.Add(other.Slot.Lease)) {
-			renews = true
+	// Until we know enough to write the slot, the last daemon's word must stand.
+	if d.recovered && (m.nn.state != "" || m.guard.state == armed) {
+		// Standbys write too: that is how the active learns that their mount works when its own does not.
+		slot, writeDue := m.wantedSlot(s), d.writeSentAt.Add(m.cfg.Interval())
+		if slot != d.written || m.reached(writeDue) {
+			m.writeSlot(slot, s.leased)
+			return
+		}
+		m.wakeAt(writeDue)
+		if s.term != nil && s.term.stage == held {
+			return // A holder waits for nobody, so the reading after each write is enough.
 		}
 	}
-	return renews
-}
 
-// barWritten takes the slots read after our write as the ones to find proofs for [5].
-func (m *Machine) barWritten(t *term, wrote Slot) {
-	hard := wrote.Barred == t.Epoch
-	if t.outbid || (t.stage != barring && (t.stage != proving || t.hardBar || !hard)) {
+	if readDue := d.sentAt.Add(m.readPause(s.bid)); d.read && !m.reached(readDue) {
+		m.wakeAt(readDue)
 		return
 	}
-	t.final, t.hardBar = m.disk.others, hard
-	if t.stage == barring {
-		t.stage, t.barredAt = proving, m.now
-		t.mark(m.now, "bar")
-	}
+	m.syncSlots(nil, nil)
 }
 
-// hardenBar forbids older terms to renew, once they have gone quiet or had their time to step down.
-func (m *Machine) hardenBar(t *term, lease time.Duration) {
-	if !m.someHolderRenews(t.final) || m.due(t.barredAt.Add(m.cfg.GracefulTimeout+lease)) {
-		m.disk.barred = t.Epoch
+func (f *facts) readPause(b *bid) time.Duration {
+	if b != nil && b.term.stage == proving && !b.proved {
+		return releasePoll
 	}
+	return f.cfg.slotPoll()
 }
+
+func (m *Machine) writeSlot(slot Slot, renewing *term) {
+	d := &m.disk
+	slot.Counter = m.nextSerial()
+	if renewing != nil {
+		d.renewal = slot.Counter
+	}
+	slot.Renewal, d.writeSentAt = d.renewal, m.now
+	m.syncSlots(&slot, renewing)
+}
+
+func (m *Machine) syncSlots(write *Slot, renewing *term) {
+	d := &m.disk
+	d.busy, d.sentAt = true, m.now
+	d.writing, d.renewing = write, renewing
+	m.do(SyncSlots{write})
+}
+
+func (e SlotsSynced) record(f *facts) {
+	d := &f.disk
+	if !d.busy {
+		return
+	}
+	d.busy, d.problem = false, e.Problem
+	if e.Problem != "" {
+		d.written = Slot{} // The write may have landed or not, so the next sync writes again.
+		return
+	}
+	f.noteSlots(e.Slots)
+	if d.writing != nil {
+		d.written, d.okAt = *d.writing, f.now
+		d.written.Counter, d.written.Renewal = 0, 0
+	}
+	f.news.slotsRead = true
+}
+
+func (f *facts) noteSlots(slots map[string]SlotReading) {
+	d := &f.disk
+	if !d.read {
+		d.read, d.own = true, slots[f.cfg.Node].Slot
+		d.announce(max(d.own.Epoch, d.own.Barred)) // Only damage puts the bar above the epoch.
+		d.bar(d.own.Barred)
+	}
+	others := make(map[string]slotSighting, len(slots))
+	for node, reading := range slots {
+		d.settled = max(d.settled, reading.Slot.Settled)
+		if node == f.cfg.Node {
+			continue
+		}
+		reading.Slot.Counter = 0 // A write that renews nothing must not restart a successor's wait.
+		sighting, seen := d.others[node]
+		if !seen || sighting.SlotReading != reading {
+			sighting = slotSighting{reading, f.now}
+		}
+		others[node] = sighting
+	}
+	d.others = others
+}
+
+func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }

@@ -22,17 +22,18 @@ type Status struct {
 // Status describes the machine as of the last Step.
 func (m *Machine) Status() Status {
 	s := Status{
-		Member: m.member(), Reason: m.reason, Unready: m.unready(), Blocked: m.blocked,
+		Member: m.member(), Reason: m.reason, Unready: m.unready(), Blocked: m.campaign.blocked,
 		Epoch: m.zk.view.record().Epoch, Online: m.online(), SharedDir: m.diskWorks(),
-		Guarded: m.guard.armed, Suspended: m.guard.suspended, Problem: m.nn.trouble(),
+		Guarded: m.guard.state == armed, Suspended: m.guard.suspended(), Problem: m.nn.trouble(),
 	}
 	if lock := m.zk.view.Lock; lock != nil {
 		s.Holder = lock.Value.Node
 	}
-	if t := m.term; t != nil {
+	if t := m.role.stance().term; t != nil {
+		_, steppingDown := m.role.(*steppingDown)
 		s.Epoch = t.Epoch
-		s.Serving = m.nn.role == Active && !m.guard.suspended && !m.nn.stopped && m.down == nil
-		s.LeaseLeft = max(t.deadline.Sub(m.now), 0)
+		s.Serving = m.nn.state == Active && !s.Suspended && !m.nn.stopped && !steppingDown
+		s.LeaseLeft = max(t.lease.deadline.Sub(m.now), 0)
 	}
 	return s
 }

@@ -21,12 +21,15 @@ func (n *node) whenMounted(do func()) {
 	do()
 }
 
-// store lands a write, however long ago it was sent. Readers take the newest [14].
+// store lands a write, however long ago it was sent.
 func (n *node) store(write storedSlot) {
-	if write.issued > n.slot.issued {
+	if n.rule14Supersedes(write) {
 		n.slot = write
 	}
 }
+
+// rule14Supersedes has readers take the newest write, and not the last to land.
+func (n *node) rule14Supersedes(write storedSlot) bool { return write.issued > n.slot.issued }
 
 // slotSync is one SyncSlots on its way.
 type slotSync struct {
@@ -53,7 +56,10 @@ func (s *slotSync) proceed() {
 		s.send(failover.SlotsSynced{Problem: "input/output error"})
 		return
 	}
-	const writeAt = 0
+	writeAt := s.rule5ReadsBeforeBar()
+	if s.write.slot.Renewal == s.write.slot.Counter {
+		writeAt = s.rule4ReadsBeforeRenewal()
+	}
 	for s.position <= len(w.nodes) {
 		if s.position == writeAt {
 			n.store(s.write)
@@ -68,6 +74,11 @@ func (s *slotSync) proceed() {
 	}
 	s.sendAfter(n.stall(diskAnswers), failover.SlotsSynced{Slots: s.slots})
 }
+
+// Holder and successor both write before they read any slot.
+
+func (s *slotSync) rule4ReadsBeforeRenewal() int { return 0 }
+func (s *slotSync) rule5ReadsBeforeBar() int     { return 0 }
 
 func (s *slotSync) read(owner *node) {
 	switch {

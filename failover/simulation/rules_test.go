@@ -3,75 +3,84 @@ package simulation
 import (
 	"encoding/json"
 	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
 
-// patch replaces text that occurs exactly once in a file, named from the failover directory.
-type patch struct{ file, old, new string }
-
-const (
-	noDiskBar     = "return s.Barred > t.Epoch })"
-	slotOrder     = "const writeAt = 0"
-	renewalCAS    = "{Kind: Set, Znode: TermZnode, Version: t.Witness.Version, Term: m.termRecord(t)},"
-	crumbCAS      = "Op{Kind: Set, Znode: TermZnode, Version: t.Witness.Version, Term: record})"
-	unconditional = "Version: -1"
-)
-
-func withoutCAS(op string) patch {
-	return patch{"zkwitness.go", op, strings.Replace(op, "Version: t.Witness.Version", unconditional, 1)}
-}
+// removal gives new bodies to functions of this package or of package failover, by their names.
+type removal map[string]string
 
 // removals takes out each rule of docs/safety.md. Where a second defence would hide
 // the loss, the comment says so and that defence goes too.
-var removals = map[int][]patch{
-	// Rule 7 would notice that the old term has renewed.
+var removals = map[int]removal{
+	// Rule 7 would notice that the znode is still the old term's, and so would the view.
 	1: {
-		{"zkwitness.go", "	m.commit(ops, func(_ Instant, result Committed) {\n		if m.term != t {",
-			"	if seen != nil {\n ops = m.lockOps() }\n m.commit(ops, func(_ Instant, result Committed) {\n" +
-				"if seen != nil { result.Stats = map[string]Stat{TermZnode: seen.Stat} }\n if m.term != t {"},
-		{"zkwitness.go", "if t.stage == locking || m.zk.session == 0 {", "if !t.held() { t.seenInView = true }\n if !t.held() || m.zk.session == 0 {"},
-		withoutCAS(crumbCAS),
+		"rule1OverwriteTerm": `if b.overwritten != nil { return nil }
+			return overwrite(b.overwritten, Op{Znode: TermZnode, Term: f.termRecord(b.term)})`,
+		"rule7StillOurs": `t.Witness, t.lease.witnessLost = answer.Stats[TermZnode], false; return answer.Outcome == Done`,
+		"reviewWitness":  `if t.stage != held { t.lease.seenInView = true } else { f.reviewWitnessAsWritten(t) }`,
+		"compareAndSet":  `op := t.compareAndSetAsWritten(record); if t.stage != held { op.Version = -1 }; return op`,
 	},
-	2: {{"slots.go", noDiskBar, "return false })"}},
-	3: {{"term.go", "max(t.deadline, sent.Add(", "max(t.deadline, m.now.Add("}},
-	4: {{"simulation/disk.go", slotOrder, "writeAt := 0\n if s.write.slot.Renewal == s.write.slot.Counter { writeAt = len(w.nodes) }"}},
-	5: {{"simulation/disk.go", slotOrder, "writeAt := 0\n if s.write.slot.Renewal != s.write.slot.Counter { writeAt = len(w.nodes) }"}},
-	// The check of the breadcrumb's version, and the view, would each end the term as well.
+	2: {"rule2NotBarred": `return true`},
+	3: {"rule3Deadline": `return f.rule3DeadlineAsWritten(f.now)`},
+	4: {"rule4ReadsBeforeRenewal": `return len(s.w.nodes)`},
+	5: {"rule5ReadsBeforeBar": `return len(s.w.nodes)`},
+	// The view would end the renewals as well.
 	6: {
-		withoutCAS(renewalCAS),
-		{"zkwitness.go", "{Kind: Check, Znode: CrumbZnode, Version: t.Crumb.Version},", ""},
-		{"zkwitness.go", "case t.held() && !t.witnessLost && !t.lockLost:", "case t.held():"},
+		"rule6RenewalOps":     `return []Op{{Kind: Set, Znode: TermZnode, Version: -1, Term: f.termRecord(t)}}`,
+		"mayRenewInZooKeeper": `return true`,
 	},
-	7: {{"zkwitness.go", "if m.term == t && m.witnessCommitted(t, result) {", "if m.term == t {"}},
-	8: {{"zkwitness.go", "t.witnessSince = m.now //", "t.witnessSince = 0 //"}},
-	// The breadcrumb names the same node in most runs, so it goes too.
-	9: {{"proofs.go", `if other.Problem != "" || m.disk.open(other.Slot) {`, `if other.Problem != "" || (m.disk.open(other.Slot) && node == t.predecessor.Node) {`},
-		{"proofs.go", `crumb != nil && crumb.Value.Node != "" {`, `crumb != nil && crumb.Value.Node != "" && !m.crumbIsOurs() {`}},
-	10: {{"proofs.go", "if final.Promoting && (", "if false && ("}},
-	11: {{"namenode.go", "e.Outcome == Unknown, 0", "false, 0"}},
-	12: {{"slots.go", "m.guard.leaving && m.noSlot(func(s Slot) bool { return s.Epoch > t.Epoch })", "m.guard.leaving"}},
-	13: {{"proofs.go", "t.witnessSince).Add(final.Slot.Lease)", "t.witnessSince).Add(m.cfg.Lease)"}},
-	14: {{"simulation/disk.go", "write.issued > n.slot.issued", "write.issued != 0"}},
-	15: {{"lease.go", "w.askedAt, w.outcome = w.sentAt, e.Outcome", "w.askedAt, w.outcome = w.sentAt, Done"}},
-	// An earlier term's deadline never survives here, since the guard is disarmed between terms.
-	// What is left to remove is the wait for the guard to hold this term's, and with it
-	// the slot's refusal to say guarded until the guard has answered.
+	7: {"rule7StillOurs": `t.lease.refused = false; return true`},
+	8: {"rule8WaitBegins": `if f.rule8WaitBeginsAsWritten(b) == f.now { return 0 }; return b.witnessSince`},
+	// The breadcrumb names the same node in most runs.
+	9: {
+		"rule9OpenSlots": `return slices.DeleteFunc(f.rule9OpenSlotsAsWritten(b), func(node string) bool { return node != b.term.predecessor.Node })`,
+		"namedByCrumb":   `if f.crumbIsOurs() { return nil }; return f.namedByCrumbAsWritten()`,
+	},
+	10: {"rule10PromotionMayArrive": `return false`},
+	11: {"rule11After": `return promotion{}`},
+	12: {"rule12MayUnguard": `return wrote.State == Unguarded`},
+	13: {"rule13LeaseOf": `return f.cfg.Lease`},
+	14: {"rule14Supersedes": `return write.issued != 0`},
+	15: {"rule15Verdict": `if w.rule15VerdictAsWritten(since) == Unknown { return Unknown }; return Done`},
+	// The slot would stop saying "guarded" until the guard had answered.
 	16: {
-		{"takeover.go", "(m.guardedUnder(t) && !m.guard.suspended)", "!m.guard.suspended"},
-		{"slots.go", "(m.guard.armed || m.guard.suspended) &&", `m.guard.process != "" &&`},
+		"rule16GuardEnforces": `return !f.guard.suspended()`,
+		"promised":            `return g.watching() && g.departure == staying`,
 	},
 }
 
+// The invariants would catch some of these first. It is the simulator's own checks that are on trial.
+var withEveryRemoval = removal{"checkInvariants": ``}
+
+// ruleVariable tells the patched simulator which rule to do without.
+const ruleVariable = "ZKFC_WITHOUT_RULE"
+
+// seedsPerRule is far above what any rule needs; the search ends at the first violation.
+const seedsPerRule = "50000"
+
 func TestEveryRuleIsNeeded(t *testing.T) {
+	simulate := buildWithRemovals(t)
+	search := func(rule int, seeds string) string {
+		command := exec.CommandContext(t.Context(), simulate, "-seeds", seeds, "-max-failures", "1", "-safety-only")
+		command.Env = append(os.Environ(), fmt.Sprintf("%s=%d", ruleVariable, rule))
+		output, _ := command.CombinedOutput()
+		return string(output)
+	}
+	if output := search(0, "300"); !strings.Contains(output, " 0 failed") {
+		t.Fatalf("the patched simulator fails with every rule in place: %s", output)
+	}
 	for rule := 1; rule <= 16; rule++ {
 		t.Run(fmt.Sprintf("rule%02d", rule), func(t *testing.T) {
-			simulate := buildWith(t, removals[rule])
-			output, _ := exec.Command(simulate, "-seeds", seedsPerRule, "-max-failures", "1", "-safety-only").CombinedOutput()
-			verdict, _, _ := strings.Cut(string(output), "\n")
+			output := search(rule, seedsPerRule)
+			verdict, _, _ := strings.Cut(output, "\n")
 			if !strings.Contains(verdict, "safety violated") {
 				t.Fatalf("the simulator does not miss the rule: %s", output)
 			}
@@ -80,38 +89,87 @@ func TestEveryRuleIsNeeded(t *testing.T) {
 	}
 }
 
-// seedsPerRule is far above what any rule needs; the search ends at the first violation.
-const seedsPerRule = "50000"
+// buildWithRemovals compiles the simulator once, with all removals in it and ruleVariable to choose one.
+func buildWithRemovals(t *testing.T) string {
+	dir, overlay := t.TempDir(), map[string]string{}
+	replace := func(path, text string) {
+		original, err := filepath.Abs(path)
+		check(t, err)
+		overlay[original] = filepath.Join(dir, fmt.Sprint(len(overlay), ".go"))
+		check(t, os.WriteFile(overlay[original], []byte(text), 0o600))
+	}
 
-// buildWith compiles the simulator from patched copies of the sources.
-func buildWith(t *testing.T, patches []patch) string {
-	dir, copies := t.TempDir(), map[string]string{}
-	must := func(err error) {
-		if t.Helper(); err != nil {
-			t.Fatal(err)
+	cases, found := casesByFunction(), map[string]int{}
+	for _, pkg := range []struct{ name, dir string }{{"failover", ".."}, {"simulation", "."}} {
+		paths, err := filepath.Glob(filepath.Join(pkg.dir, "*.go"))
+		check(t, err)
+		for _, path := range paths {
+			if !strings.HasSuffix(path, "_test.go") {
+				replace(path, withSwitches(t, path, cases, found))
+			}
+		}
+		replace(filepath.Join(pkg.dir, "removed_rule.go"), fmt.Sprintf(
+			"package %s\nimport (\"os\"; \"strconv\")\nvar removedRule, _ = strconv.Atoi(os.Getenv(%q))\n", pkg.name, ruleVariable))
+	}
+	for name := range cases {
+		if found[name] != 1 {
+			t.Fatalf("%d functions are named %s, and a removal needs exactly one", found[name], name)
 		}
 	}
-	for _, p := range patches {
-		original, err := filepath.Abs(filepath.Join("..", p.file))
-		must(err)
-		source, patched := copies[original]
-		if !patched {
-			source, copies[original] = original, filepath.Join(dir, filepath.Base(p.file))
-		}
-		text, err := os.ReadFile(source)
-		must(err)
-		if count := strings.Count(string(text), p.old); count != 1 {
-			t.Fatalf("the patch no longer applies: %s has %q %d times", p.file, p.old, count)
-		}
-		must(os.WriteFile(copies[original], []byte(strings.Replace(string(text), p.old, p.new, 1)), 0o600))
-	}
-	overlay, err := json.Marshal(map[string]any{"Replace": copies})
-	must(err)
-	overlayFile, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "simulate")
-	must(os.WriteFile(overlayFile, overlay, 0o600))
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlayFile, "-o", binary, "./cmd/simulate")
+
+	plan, err := json.Marshal(map[string]any{"Replace": overlay})
+	check(t, err)
+	planFile, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "simulate")
+	check(t, os.WriteFile(planFile, plan, 0o600))
+	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", planFile, "-o", binary, "./cmd/simulate")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("the patched sources do not build: %v\n%s", err, output)
 	}
 	return binary
+}
+
+// casesByFunction turns the removals into the cases of a switch on removedRule.
+func casesByFunction() map[string]string {
+	cases := map[string]string{}
+	for rule := 1; rule <= len(removals); rule++ {
+		for _, bodies := range []removal{removals[rule], withEveryRemoval} {
+			for name, body := range bodies {
+				cases[name] += fmt.Sprintf("case %d:\n%s\n", rule, body)
+			}
+		}
+	}
+	return cases
+}
+
+// withSwitches returns a file's source with a switch for the body of each function that has cases.
+// The function as it was written gets the suffix AsWritten, so that a new body can call it.
+func withSwitches(t *testing.T, path string, cases map[string]string, found map[string]int) string {
+	data, err := os.ReadFile(path)
+	check(t, err)
+	files, source := token.NewFileSet(), string(data)
+	file, err := parser.ParseFile(files, path, source, parser.SkipObjectResolution)
+	check(t, err)
+	offset := func(at token.Pos) int { return files.Position(at).Offset }
+
+	for _, declaration := range slices.Backward(file.Decls) { // So that the offsets still to come stay true.
+		function, isFunction := declaration.(*ast.FuncDecl)
+		if !isFunction || cases[function.Name.Name] == "" {
+			continue
+		}
+		name := function.Name.Name
+		found[name]++
+		signature := source[offset(function.Pos()):offset(function.Body.Pos())]
+		body := source[offset(function.Body.Pos()):offset(function.End())]
+		switched := fmt.Sprintf("\n%s{ switch removedRule {\n%sdefault: %s\n} }\n", signature, cases[name], body)
+		nameEnd, end := offset(function.Name.End()), offset(function.End())
+		source = source[:nameEnd] + "AsWritten" + source[nameEnd:end] + switched + source[end:]
+	}
+	return source
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -13,6 +13,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"zkfc/cmd/zkfc", "zkfc/internal/admin", "the controller needs nothing of the CLI"},
 		{"zkfc/cmd/haadmin", "zkfc/internal/daemon", "the CLI reaches a controller only over the network"},
 		{"zkfc/cmd/...", "zkfc/lab", "the lab serves only tests"},
+		{"zkfc/cmd/...", "zkfc/internal/testkit", "the test kit serves only tests"},
 		{"zkfc/internal/status", "net", "stored types outlive any protocol"},
 		{"zkfc/internal/history", "zkfc/internal/control", "stored types outlive any protocol"},
 		{"zkfc/internal/web", "zkfc/internal/control", "HTTP only reads"},

@@ -16,8 +16,8 @@ import (
 	"zkfc/clock/ntp"
 	"zkfc/internal/codes"
 	"zkfc/internal/resolve"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/netsvc"
-	"zkfc/lab/proc"
 )
 
 const quickly = 50 * time.Millisecond

@@ -13,11 +13,11 @@ import (
 	"slices"
 	"strings"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/ensemble"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/kdc"
 	"zkfc/lab/netsvc"
-	"zkfc/lab/proc"
 	"zkfc/lab/sandbox"
 )
 

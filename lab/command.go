@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 // Result is how a command ended.

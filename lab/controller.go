@@ -9,8 +9,8 @@ import (
 	"strings"
 	"syscall"
 
-	"zkfc/lab/proc"
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/proc"
+	"zkfc/internal/testkit/sysfault"
 )
 
 // exitFormatDeclined is what -formatZK -nonInteractive gives if the znode exists.

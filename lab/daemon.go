@@ -3,8 +3,8 @@ package lab
 import (
 	"path/filepath"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 // Daemon is a JournalNode or a DataNode.

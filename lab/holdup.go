@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"zkfc/lab/freezer"
-	"zkfc/lab/proc"
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/freezer"
+	"zkfc/internal/testkit/proc"
+	"zkfc/internal/testkit/sysfault"
 )
 
 // faultyCalls are the system calls of a controller that Node.SetCallPolicy can fail or delay.

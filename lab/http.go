@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"zkfc/internal/status"
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 const httpTimeout = 5 * time.Second

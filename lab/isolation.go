@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/hangfs"
-	"zkfc/lab/proc"
 	"zkfc/lab/sandbox"
 )
 

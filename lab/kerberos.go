@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/kdc"
-	"zkfc/lab/proc"
 )
 
 // Superuser is the first part of every Hadoop daemon's principal, and the whole

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/netsvc"
-	"zkfc/lab/proc"
 )
 
 // The last bytes of the cluster's addresses.

@@ -9,13 +9,13 @@ import (
 	"syscall"
 	"time"
 
-	"zkfc/lab/freezer"
+	"zkfc/internal/testkit/freezer"
+	"zkfc/internal/testkit/proc"
+	"zkfc/internal/testkit/sysfault"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/hangfs"
 	"zkfc/lab/netsvc"
-	"zkfc/lab/proc"
 	"zkfc/lab/sandbox"
-	"zkfc/lab/sysfault"
 )
 
 // The HA states that Node.State returns.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/sysfault"
 	"zkfc/sharededits/editstest"
 )
 

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/sshd"
 )
 

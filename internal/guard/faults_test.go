@@ -17,8 +17,8 @@ import (
 	"zkfc/clock"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
-	"zkfc/lab/proc"
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/proc"
+	"zkfc/internal/testkit/sysfault"
 )
 
 var seeds = flag.Uint64("seeds", 12, "how many seeds to play for each kind of blow")

@@ -20,7 +20,7 @@ import (
 	"zkfc/clock"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/sysfault"
 )
 
 // The test binary plays guard, daemon and victim, as an unprivileged user.

@@ -10,7 +10,7 @@ import (
 	"zkfc/clock"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/sysfault"
 )
 
 // armAndLapse lets a short deadline run out. On a slow machine it may do so before the acknowledgement.

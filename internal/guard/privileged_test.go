@@ -5,7 +5,7 @@ package guard_test
 import (
 	"testing"
 
-	"zkfc/lab/freezer"
+	"zkfc/internal/testkit/freezer"
 )
 
 // These tests need root: go test -tags privileged.

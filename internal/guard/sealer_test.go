@@ -7,7 +7,7 @@ import (
 
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 func (r *rig) awaitSealed() {

@@ -17,7 +17,7 @@ import (
 	"zkfc/clock"
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/sysfault"
 )
 
 func TestRestartedDaemonInheritsTheTerm(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/wire"
 	"zkfc/internal/process"
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/sysfault"
 )
 
 const patience = time.Minute

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/sysfault"
 )
 
 var fallibleCalls = []int{

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab/ensemble"
-	"zkfc/lab/proc"
 )
 
 func must(t *testing.T, err error) {

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab/ensemble"
-	"zkfc/lab/proc"
 )
 
 func TestOneServer(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 // Options describes an ensemble. Only Dir is required.

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 const askTimeout = 2 * time.Second

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // classArchive returns an AppCDS archive of the classes that Hadoop's programs

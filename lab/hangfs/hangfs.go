@@ -12,7 +12,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/sandbox"
 )
 

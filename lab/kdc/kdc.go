@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // DefaultRealm is the realm unless Options names another.

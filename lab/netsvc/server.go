@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 const probeTimeout = 250 * time.Millisecond

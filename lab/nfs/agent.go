@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"syscall"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/sandbox"
 )
 

@@ -6,8 +6,8 @@ import (
 	"os/exec"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 )
 
 // longestQuestion is more than the IP length of a call that only reads, and less

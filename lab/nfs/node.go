@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 // Paths in a node.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // A guest's clock is this machine's, so after SIGSTOP and SIGCONT alone it would

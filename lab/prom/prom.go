@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // Interval is the time between scrapes, and between evaluations of the rules.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // gateway is the last byte of the sandbox's own address on each network, from

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // outsideVar carries the identity of the network namespace that was left.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/sandbox"
 )
 

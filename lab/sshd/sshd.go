@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // Options describes a server. Only Dir is required.

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"syscall"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // UnitDir is where packages put their units.

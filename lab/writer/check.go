@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/testkit/proc"
 	"zkfc/internal/wait"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 )
 
 // Verdict compares what was acknowledged with what the active holds.

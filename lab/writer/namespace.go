@@ -6,8 +6,8 @@ import (
 
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 )
 
 // The actions of setSafeMode.

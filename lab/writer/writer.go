@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 )
 
 // Interval is the time between writes to one NameNode, and so the resolution of a gap.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/stockclient"
 	"zkfc/lab/writer"
 )

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/sysfault"
 )
 
 const (

@@ -18,9 +18,9 @@ import (
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/internal/hadoop/wire"
+	"zkfc/internal/testkit/proc"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

@@ -17,9 +17,9 @@ import (
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 	"zkfc/lab/scenario"
 	"zkfc/lab/writer"
 )

@@ -8,8 +8,8 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/freezer"
 	"zkfc/lab"
-	"zkfc/lab/freezer"
 	"zkfc/lab/scenario"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/sysfault"
 	"zkfc/lab"
 	"zkfc/lab/scenario"
-	"zkfc/lab/sysfault"
 	"zkfc/sharededits"
 )
 

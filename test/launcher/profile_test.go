@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 const profile = "../../deploy/shellprofile.d/zkfc.sh"

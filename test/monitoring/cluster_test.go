@@ -18,9 +18,9 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/proc"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

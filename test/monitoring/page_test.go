@@ -17,8 +17,8 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/proc"
 	"zkfc/internal/web"
-	"zkfc/lab/proc"
 )
 
 // markup is text that would show as elements if the page took it for HTML.

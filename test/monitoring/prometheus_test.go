@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/prom"
 )
 

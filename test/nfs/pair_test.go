@@ -14,9 +14,9 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/nfs"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

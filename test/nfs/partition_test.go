@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"zkfc/failover"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/nfs"
-	"zkfc/lab/proc"
 )
 
 func cut(t *testing.T, links lab.Links) func(*nfs.Node) {

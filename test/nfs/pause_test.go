@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"zkfc/failover"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/nfs"
-	"zkfc/lab/proc"
 )
 
 // The active's host sleeps through a takeover, and wakes with most of its lease left

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"zkfc/failover"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/nfs"
-	"zkfc/lab/proc"
 )
 
 func powerOff(t *testing.T, p *pair) {

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 	"zkfc/lab/scenario"
 )
 

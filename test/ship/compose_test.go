@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 type composeModel struct {

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 	"zkfc/lab/systemd"
 )
 

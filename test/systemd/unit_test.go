@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/systemd"
 	"zkfc/lab/writer"
 )

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 // row is one invocation, which both programs run from the same roles.

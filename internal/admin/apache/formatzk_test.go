@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/ensemble"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 func TestFormatZKAgainstApache(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 )
 
 //go:embed testdata/RunHAAdmin.java

@@ -13,8 +13,8 @@ import (
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos"
 	"zkfc/internal/hadoop/namenode"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 func (s *site) startNameNode(t *testing.T, options ipc.ClientOptions) *proc.Process {

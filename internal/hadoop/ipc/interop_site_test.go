@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"zkfc/internal/hadoop/kerberos"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/kdc"
-	"zkfc/lab/proc"
 )
 
 var protections = []kerberos.Protection{kerberos.Authentication, kerberos.Integrity, kerberos.Privacy}

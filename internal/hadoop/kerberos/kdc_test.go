@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/testkit/proc"
 	"zkfc/internal/wait"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/kdc"
-	"zkfc/lab/proc"
 )
 
 // realm is a real KDC and one of our servers, nn/localhost.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"zkfc/internal/rehearse"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/stockclient"
 )
 

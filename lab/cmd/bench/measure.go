@@ -12,8 +12,8 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/hadoop/namenode"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"zkfc/internal/hadoop/ha"
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/stockclient"
 	"zkfc/lab/writer"
 )

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"zkfc/internal/hadoop/namenode"
+	"zkfc/internal/testkit/proc"
 	"zkfc/internal/zookeeper"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

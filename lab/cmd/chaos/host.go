@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"zkfc/internal/testkit/freezer"
+	"zkfc/internal/testkit/sysfault"
 	"zkfc/lab"
-	"zkfc/lab/freezer"
-	"zkfc/lab/sysfault"
 )
 
 // hostFaults hit the guard and the daemon's system calls, which the simulator does not run.

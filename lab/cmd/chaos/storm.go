@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

@@ -14,9 +14,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 //go:embed WeatherJob.java

@@ -7,8 +7,8 @@ import (
 	"log"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
-	"zkfc/lab/proc"
 )
 
 //go:embed Ballast.java

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 )
 
 const (

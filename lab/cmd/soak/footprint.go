@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
-	"zkfc/lab/proc"
 	"zkfc/lab/writer"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"zkfc/lab/sysfault"
+	"zkfc/internal/testkit/sysfault"
 )
 
 func failOpening(path string, fault sysfault.Fault) sysfault.Policy {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
-	"zkfc/lab/proc"
+	"zkfc/internal/testkit/proc"
 )
 
 // Hierarchy is a mounted tree of cgroups that can freeze. Under version 1 a frozen

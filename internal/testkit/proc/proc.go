@@ -1,4 +1,4 @@
-// Package proc runs the lab's servers as logged children that cannot outlive it.
+// Package proc runs a test's servers as logged children that cannot outlive it.
 package proc
 
 import (

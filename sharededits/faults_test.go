@@ -48,11 +48,11 @@ func logStates() map[string]logState {
 	type dir = editstest.Dir
 	name := editstest.InProgressName(11)
 	open := func(d, _ dir) { d.Write(name, editstest.Open(11, 200)) }
-	beforeHole := 10 + recordsBefore(pageSize)
+	beforeHole := 10 + editstest.RecordsBefore(pageSize)
 	return map[string]logState{
 		"open": {arrange: open, written: 200, last: 200},
 		"hole": {written: beforeHole, last: beforeHole, arrange: func(d, _ dir) {
-			d.Write(name, fill(editstest.Open(11, 200), pageSize, 2*pageSize, 0xFF))
+			d.Write(name, editstest.Fill(editstest.Open(11, 200), pageSize, 2*pageSize, 0xFF))
 		}},
 		"empty":            {arrange: func(d, _ dir) { d.Write(name, nil) }, written: 10, last: 11},
 		"between segments": {arrange: func(_, _ dir) {}, mayWake: true, written: 10, last: 11},
@@ -63,7 +63,7 @@ func logStates() map[string]logState {
 		}},
 		"newest missing": {arrange: func(d, _ dir) { d.Write(seenTxIDName, []byte("11\n")) }, refusal: CodeGap},
 		"set aside":      {arrange: func(d, _ dir) { d.Write(name+".empty", editstest.Open(11, 200)) }, refusal: CodeSetAside},
-		"damaged":        {arrange: func(d, _ dir) { d.Write(name, flip(editstest.Open(11, 200), 5000)) }, refusal: CodeDamaged},
+		"damaged":        {arrange: func(d, _ dir) { d.Write(name, editstest.Flip(editstest.Open(11, 200), 5000)) }, refusal: CodeDamaged},
 		"local is ahead": {arrange: func(d, l dir) { open(d, l); l.Write(name, editstest.Open(11, 201)) }, refusal: CodeLocalDiverged},
 	}
 }

@@ -70,7 +70,7 @@ func TestFenceLeavesTheOldFileNoName(t *testing.T) {
 	}{
 		"sound": {editstest.Pad(editstest.Open(1, 300)), 300, 0},
 		"torn":  {editstest.Open(1, 300)[:editstest.Offset(1, 300)+30], 299, 0},
-		"hole":  {holed(editstest.Open(1, 300)), recordsBefore(pageSize), 1},
+		"hole":  {editstest.Holed(editstest.Open(1, 300)), editstest.RecordsBefore(pageSize), 1},
 		"empty": {nil, 1, 1},
 	} {
 		t.Run(title, func(t *testing.T) {

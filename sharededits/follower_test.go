@@ -102,7 +102,7 @@ func TestPrepareDistrustsAChangedFile(t *testing.T) {
 			name := d.InProgress(1, 10_000)
 			f := follow(t, d)
 			poll(t, f, 0)
-			change(d, name, flip(d.Read(name), 100))
+			change(d, name, editstest.Flip(d.Read(name), 100))
 			wantRefusal(t, f, request(0), CodeDamaged)
 		})
 	}

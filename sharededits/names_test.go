@@ -75,7 +75,7 @@ func TestEditsBehindABadHeaderAreNotLeftAside(t *testing.T) {
 	shared, local := editstest.NewDir(t), editstest.NewDir(t)
 	shared.Finalized(1, 10)
 	name := local.InProgress(11, 300)
-	shared.Write(name+".corrupt", fill(local.Read(name), 0, pageSize, 0))
+	shared.Write(name+".corrupt", editstest.Fill(local.Read(name), 0, pageSize, 0))
 	followRemedy(t, wantRefusal(t, follow(t, shared), request(4), CodeSetAside))
 	wantRefusal(t, follow(t, shared), request(4), CodeDamaged)
 	_, err := Repair(shared.Root, RepairOptions{From: []string{local.Root}, WriterStopped: true})

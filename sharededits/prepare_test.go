@@ -13,21 +13,21 @@ import (
 )
 
 func TestPrepareRecoveryRows(t *testing.T) {
-	for _, r := range recoveryRows() {
-		t.Run(r.name, func(t *testing.T) {
+	for _, r := range editstest.RecoveryRows() {
+		t.Run(r.Name, func(t *testing.T) {
 			d := editstest.NewDir(t)
 			d.Finalized(1, 10)
-			name, content := editstest.InProgressName(11), r.content(11)
+			name, content := editstest.InProgressName(11), r.Content(11)
 			d.Write(name, content)
 			var kept []byte
-			if r.refusal != "" {
-				wantRefusal(t, follow(t, d), request(4), r.refusal)
-			} else if got := wantPrepared(t, follow(t, d), request(4), 10+r.kept); len(got.Repairs) != r.repairs {
-				t.Fatalf("repairs: %v, want %d", got.Repairs, r.repairs)
-			} else if r.repairs > 0 {
+			if r.Refusal != "" {
+				wantRefusal(t, follow(t, d), request(4), r.Refusal)
+			} else if got := wantPrepared(t, follow(t, d), request(4), 10+r.Kept); len(got.Repairs) != r.Repairs {
+				t.Fatalf("repairs: %v, want %d", got.Repairs, r.Repairs)
+			} else if r.Repairs > 0 {
 				kept, _ = os.ReadFile(got.Repairs[0].Original)
 			}
-			if r.repairs == 0 {
+			if r.Repairs == 0 {
 				kept = d.Read(name)
 			}
 			if !bytes.Equal(kept, content) {
@@ -69,8 +69,6 @@ func TestEveryPrefixOfAWriteIsHarmless(t *testing.T) {
 	}
 }
 
-func holed(b []byte) []byte { return editstest.Pad(fill(b, pageSize, 2*pageSize, 0xFF)) }
-
 func TestHoleIsNotCutIfItMayHoldAcknowledgedEdits(t *testing.T) {
 	name := editstest.InProgressName(1)
 	for title, test := range map[string]struct {
@@ -79,10 +77,10 @@ func TestHoleIsNotCutIfItMayHoldAcknowledgedEdits(t *testing.T) {
 		want    Code
 	}{
 		"more follows than one flush": {want: CodeDamaged, arrange: func(_ *testing.T, _ *Follower, d, _ editstest.Dir) {
-			d.Write(name, holed(editstest.Open(1, 10_000)))
+			d.Write(name, editstest.Holed(editstest.Open(1, 10_000)))
 		}},
 		"the segment was ended": {want: CodeDamaged, arrange: func(_ *testing.T, _ *Follower, d, _ editstest.Dir) {
-			d.Write(name, holed(editstest.Closed(1, 300)))
+			d.Write(name, editstest.Holed(editstest.Closed(1, 300)))
 		}},
 		"a later segment exists":    {want: CodeDamaged, arrange: func(_ *testing.T, _ *Follower, d, _ editstest.Dir) { d.InProgress(301, 301) }},
 		"the NameNode applied them": {want: CodeNameNodeAhead, applied: 100, arrange: func(*testing.T, *Follower, editstest.Dir, editstest.Dir) {}},
@@ -90,7 +88,7 @@ func TestHoleIsNotCutIfItMayHoldAcknowledgedEdits(t *testing.T) {
 		"we once read them": {want: CodeGap, arrange: func(t *testing.T, f *Follower, d, _ editstest.Dir) {
 			d.InProgress(1, 300)
 			poll(t, f, 0)
-			d.Write(name, holed(editstest.Open(1, 300)))
+			d.Write(name, editstest.Holed(editstest.Open(1, 300)))
 		}},
 		"the writer went on": {want: CodeDamaged, arrange: func(t *testing.T, f *Follower, d, _ editstest.Dir) {
 			poll(t, f, 0)
@@ -102,7 +100,7 @@ func TestHoleIsNotCutIfItMayHoldAcknowledgedEdits(t *testing.T) {
 	} {
 		t.Run(title, func(t *testing.T) {
 			shared, local := editstest.NewDir(t), editstest.NewDir(t)
-			shared.Write(name, holed(editstest.Open(1, 300)))
+			shared.Write(name, editstest.Holed(editstest.Open(1, 300)))
 			f := follow(t, shared, local)
 			test.arrange(t, f, shared, local)
 			before := shared.Read(name)
@@ -116,8 +114,8 @@ func TestHoleIsNotCutIfItMayHoldAcknowledgedEdits(t *testing.T) {
 
 func TestHoleOfZerosWhereTheFlushGrewTheFile(t *testing.T) {
 	d := editstest.NewDir(t)
-	d.Write(editstest.InProgressName(1), editstest.Pad(fill(editstest.Open(1, 15_000), growthStep, growthStep+pageSize, 0)))
-	wantPrepared(t, follow(t, d), request(0), recordsBefore(growthStep))
+	d.Write(editstest.InProgressName(1), editstest.Pad(editstest.Fill(editstest.Open(1, 15_000), growthStep, growthStep+pageSize, 0)))
+	wantPrepared(t, follow(t, d), request(0), editstest.RecordsBefore(growthStep))
 }
 
 func TestPrepareFollowsTheChain(t *testing.T) {
@@ -200,7 +198,7 @@ func TestPrepareRefusesOnlyLocalEditsThatWouldFork(t *testing.T) {
 func TestStalledRecovererCannotReplaceASegment(t *testing.T) {
 	d := editstest.NewDir(t)
 	name := editstest.InProgressName(1)
-	d.Write(name, holed(editstest.Open(1, 300)))
+	d.Write(name, editstest.Holed(editstest.Open(1, 300)))
 	stalled := request(0)
 	stalled.StillMine = func() error {
 		// It stalls just after this check. The missing page lands, and a successor finds nothing to repair.
@@ -216,7 +214,7 @@ func TestStalledRecovererCannotReplaceASegment(t *testing.T) {
 
 func TestRepairNeedsTheTerm(t *testing.T) {
 	d := editstest.NewDir(t)
-	name, content := editstest.InProgressName(1), holed(editstest.Open(1, 300))
+	name, content := editstest.InProgressName(1), editstest.Holed(editstest.Open(1, 300))
 	d.Write(name, content)
 	req, deposed := request(0), errors.New("deposed")
 	req.StillMine = func() error { return deposed }

@@ -35,7 +35,7 @@ func TestScanRecordsAroundTheBufferSize(t *testing.T) {
 		if p, _ := scanBytes(t, s, b, 1); p.next != 5001 {
 			t.Errorf("record of %d bytes: stopped at txid %d", size, p.next)
 		}
-		if p, found := scanBytes(t, s, flip(b, size/2), 1); p.next != 3 || found.kind != TailDamaged {
+		if p, found := scanBytes(t, s, editstest.Flip(b, size/2), 1); p.next != 3 || found.kind != TailDamaged {
 			t.Errorf("damaged record of %d bytes: txid %d, %s", size, p.next, found.kind)
 		}
 	}
@@ -44,7 +44,7 @@ func TestScanRecordsAroundTheBufferSize(t *testing.T) {
 func FuzzScan(f *testing.F) {
 	f.Add(editstest.Closed(1, 4))
 	f.Add(editstest.Open(1, 4)[:120])
-	f.Add(fill(editstest.Open(1, 70), editstest.Offset(1, 3), pageSize, 0xFF))
+	f.Add(editstest.Fill(editstest.Open(1, 70), editstest.Offset(1, 3), pageSize, 0xFF))
 	s := newScanner()
 	f.Fuzz(func(t *testing.T, b []byte) {
 		p, found := scanBytes(t, s, b, 1)

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"zkfc/internal/testkit/proc"
-	"zkfc/lab/sshd"
+	"zkfc/internal/testkit/sshkey"
 )
 
 var nn1 = Target{Nameservice: "ns", NameNodeID: "nn1", Host: "127.0.0.1", Port: 8020}
@@ -228,7 +228,7 @@ func TestTimeoutsNameTheirKeys(t *testing.T) {
 
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	key := filepath.Join(t.TempDir(), "key")
-	if err := errors.Join(err, sshd.WriteKey(key)); err != nil {
+	if err := errors.Join(err, sshkey.Write(key)); err != nil {
 		t.Fatal(err)
 	}
 	defer silent.Close()

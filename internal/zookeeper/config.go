@@ -45,6 +45,10 @@ type Config struct {
 	// slow, and is still waited for until the context ends.
 	FailFast bool
 
+	// Poll is the pace at which a Watch reads everything again, to catch a lost
+	// notification. Zero means ten seconds.
+	Poll time.Duration
+
 	Logger *slog.Logger                                                         // Nil is silent.
 	Dial   func(ctx context.Context, network, address string) (net.Conn, error) // Nil is net.Dialer's.
 }

@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ func newReader(s *Session, dir string, m *mirror) *reader {
 }
 
 func (r *reader) run(ctx context.Context, deliver func(Snapshot)) error {
-	poll := time.NewTicker(r.session.poll)
+	poll := time.NewTicker(cmp.Or(r.session.cfg.Poll, defaultPoll))
 	defer poll.Stop()
 	for {
 		r.takeMarks()

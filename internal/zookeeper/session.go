@@ -32,7 +32,6 @@ type Session struct {
 	cancel context.CancelCauseFunc
 	calls  chan struct{} // Holds one token for each call under way.
 	shut   sync.Once
-	poll   time.Duration
 
 	mu         sync.Mutex
 	id         int64
@@ -56,7 +55,6 @@ func Dial(ctx context.Context, cfg Config) (*Session, error) {
 	}
 	s := &Session{
 		cfg:       cfg,
-		poll:      defaultPoll,
 		calls:     make(chan struct{}, maxCalls),
 		servers:   slices.Clone(cfg.Servers),
 		connected: make(chan struct{}),

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// defaultPoll is the pace of the full re-read that would catch a lost notification.
+	// defaultPoll stands in for a Config.Poll of zero.
 	defaultPoll = 10 * time.Second
 	// MaxWatchedChildren bounds the wanted children of a watched znode.
 	MaxWatchedChildren = 1024

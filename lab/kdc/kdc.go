@@ -123,7 +123,7 @@ func (k *KDC) Start() error {
 	if k.process.Running() {
 		return nil
 	}
-	logPath := filepath.Join(k.dir, "kdc.log")
+	logPath := k.logPath()
 	_ = os.Remove(logPath)
 	cmd, err := k.command(k.prefix, "krb5kdc", "-n")
 	if err != nil {
@@ -178,3 +178,8 @@ func (k *KDC) command(prefix []string, tool string, args ...string) (*exec.Cmd, 
 	cmd.Env = append(append(os.Environ(), k.Env()...), "KRB5_KDC_PROFILE="+filepath.Join(k.dir, "kdc.conf"))
 	return cmd, nil
 }
+
+// Log returns the end of the KDC's log, which has a line for each ticket that it issued.
+func (k *KDC) Log() string { return proc.Tail(k.logPath(), 100) }
+
+func (k *KDC) logPath() string { return filepath.Join(k.dir, "kdc.log") }

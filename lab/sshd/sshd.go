@@ -3,8 +3,6 @@
 package sshd
 
 import (
-	"crypto/ed25519"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -15,9 +13,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/crypto/ssh"
-
 	"zkfc/internal/testkit/proc"
+	"zkfc/internal/testkit/sshkey"
 )
 
 // Options describes a server. Only Dir is required.
@@ -97,7 +94,7 @@ func (s *Server) configure(o Options) (string, error) {
 		}
 	}
 	hostKey := filepath.Join(o.Dir, "host_key")
-	if err := errors.Join(WriteKey(hostKey), WriteKey(s.KeyFile)); err != nil {
+	if err := errors.Join(sshkey.Write(hostKey), sshkey.Write(s.KeyFile)); err != nil {
 		return "", err
 	}
 	text := strings.Join(o.Config, "\n") + fmt.Sprintf(`
@@ -115,23 +112,4 @@ PidFile none
 `, s.Addr(), hostKey, s.KeyFile+".pub", s.User)
 	path := filepath.Join(o.Dir, "sshd_config")
 	return path, os.WriteFile(path, []byte(text), 0o600)
-}
-
-// WriteKey writes a new private key to path, and its public half to path.pub.
-func WriteKey(path string) error {
-	public, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return err
-	}
-	block, err := ssh.MarshalPrivateKey(private, "")
-	if err != nil {
-		return err
-	}
-	authorized, err := ssh.NewPublicKey(public)
-	if err != nil {
-		return err
-	}
-	return errors.Join(
-		os.WriteFile(path, pem.EncodeToMemory(block), 0o600),
-		os.WriteFile(path+".pub", ssh.MarshalAuthorizedKey(authorized), 0o600))
 }

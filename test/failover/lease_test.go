@@ -19,7 +19,7 @@ import (
 // Neither method helps in these faults: one does nothing, and the other cannot reach its target.
 func TestLostHostsAndPartitions(t *testing.T) {
 	key := filepath.Join(t.TempDir(), "key")
-	if err := sshd.WriteKey(key); err != nil {
+	if err := sshkey.Write(key); err != nil {
 		t.Fatal(err)
 	}
 	for name, method := range map[string]string{"no-op fencing": "shell(/bin/true)", "sshfence": "sshfence"} {

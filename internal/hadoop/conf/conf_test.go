@@ -1,4 +1,4 @@
-package conf
+package conf_test
 
 import (
 	"errors"
@@ -11,46 +11,24 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"zkfc/internal/hadoop/conf"
+	"zkfc/internal/hadoop/conf/conftest"
 )
 
-func property(name, value string) string {
-	return "<property><name>" + name + "</name><value>" + value + "</value></property>\n"
-}
-
-func site(body ...string) string {
-	return "<configuration>\n" + strings.Join(body, "") + "</configuration>\n"
-}
-
-func writeFiles(t testing.TB, files map[string]string) string {
-	t.Helper()
-	dir := t.TempDir()
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
-}
-
-func environment(variables map[string]string) func(string) (string, bool) {
-	return func(name string) (string, bool) { text, ok := variables[name]; return text, ok }
-}
-
 func TestCorpus(t *testing.T) {
-	for _, c := range corpus {
-		t.Run(c.name, func(t *testing.T) {
-			config, err := c.load(t, writeFiles(t, c.files))
-			if c.refusal != "" {
-				if err == nil || !strings.Contains(err.Error(), c.refusal) {
-					t.Fatalf("got %v, want an error with %q", err, c.refusal)
+	for _, c := range conftest.Corpus {
+		t.Run(c.Name, func(t *testing.T) {
+			config, err := c.Load(t, conftest.WriteFiles(t, c.Files))
+			if c.Refusal != "" {
+				if err == nil || !strings.Contains(err.Error(), c.Refusal) {
+					t.Fatalf("got %v, want an error with %q", err, c.Refusal)
 				}
 				return
 			}
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(c.want, c.values(config)); diff != "" {
+			if diff := cmp.Diff(c.Want, c.Values(config)); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -58,26 +36,26 @@ func TestCorpus(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	fanOut := map[string]string{"hdfs-site.xml": site(`<include href="0.xml"/>`), "12.xml": site()}
+	fanOut := map[string]string{"hdfs-site.xml": conftest.Site(`<include href="0.xml"/>`), "12.xml": conftest.Site()}
 	for i := range 12 {
-		fanOut[fmt.Sprint(i, ".xml")] = site(strings.Repeat(fmt.Sprintf(`<include href="%d.xml"/>`, i+1), 4))
+		fanOut[fmt.Sprint(i, ".xml")] = conftest.Site(strings.Repeat(fmt.Sprintf(`<include href="%d.xml"/>`, i+1), 4))
 	}
 	for want, files := range map[string]map[string]string{
-		"include itself":          {"hdfs-site.xml": site(`<include href="hdfs-site.xml"/>`)},
+		"include itself":          {"hdfs-site.xml": conftest.Site(`<include href="hdfs-site.xml"/>`)},
 		"more than 1000 includes": fanOut,
 		"nested more than 64":     {"hdfs-site.xml": strings.Repeat("<a>", 1000)},
-		"larger than the limit":   {"hdfs-site.xml": strings.Repeat(" ", MaxFileSize+1)},
-		"only local files":        {"hdfs-site.xml": site(`<include href="http://127.0.0.1:1/x.xml"/>`)},
+		"larger than the limit":   {"hdfs-site.xml": strings.Repeat(" ", conf.MaxFileSize+1)},
+		"only local files":        {"hdfs-site.xml": conftest.Site(`<include href="http://127.0.0.1:1/x.xml"/>`)},
 	} {
-		if _, err := Load(Options{Dir: writeFiles(t, files)}, Defaults{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := conf.Load(conf.Options{Dir: conftest.WriteFiles(t, files)}, conf.Defaults{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
 }
 
 func TestErrorsNameKeyValueAndFile(t *testing.T) {
-	dir := writeFiles(t, map[string]string{"core-site.xml": site(property("a", "1"), property("port", "80x"))})
-	config, err := Load(Options{Dir: dir}, Defaults{})
+	dir := conftest.WriteFiles(t, map[string]string{"core-site.xml": conftest.Site(conftest.Property("a", "1"), conftest.Property("port", "80x"))})
+	config, err := conf.Load(conf.Options{Dir: dir}, conf.Defaults{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,12 +71,12 @@ func TestErrorsNameKeyValueAndFile(t *testing.T) {
 }
 
 func TestGetters(t *testing.T) {
-	number := func(v Value) (any, error) { return v.Int(math.MinInt32, math.MaxInt32) }
-	duration := func(v Value) (any, error) { return v.Duration(time.Second) }
-	flag := func(v Value) (any, error) { return v.Bool(true) }
-	list := func(v Value) (any, error) { return v.List() }
+	number := func(v conf.Value) (any, error) { return v.Int(math.MinInt32, math.MaxInt32) }
+	duration := func(v conf.Value) (any, error) { return v.Duration(time.Second) }
+	flag := func(v conf.Value) (any, error) { return v.Bool(true) }
+	list := func(v conf.Value) (any, error) { return v.List() }
 	for _, c := range []struct {
-		get        func(Value) (any, error)
+		get        func(conf.Value) (any, error)
 		text, want string
 	}{
 		{number, " 010\n", "10"}, {number, "0x1F", "31"}, {number, "-0X10", "-16"}, {number, "+7", "7"},
@@ -110,7 +88,7 @@ func TestGetters(t *testing.T) {
 		{flag, " FALSE ", "false"}, {flag, " ", "true"}, {flag, "yes", "true or false"},
 		{list, " a , b\n\tc,,", "[a b c]"},
 	} {
-		got, err := c.get(Value{Key: "k", Text: c.text, Source: "f", IsSet: true})
+		got, err := c.get(conf.Value{Key: "k", Text: c.text, Source: "f", IsSet: true})
 		if err == nil && fmt.Sprint(got) != c.want || err != nil && (!strings.Contains(err.Error(), c.want) || len(c.want) < 9) {
 			t.Errorf("%q: got %v, %v; want %s", c.text, got, err, c.want)
 		}
@@ -118,41 +96,41 @@ func TestGetters(t *testing.T) {
 }
 
 func TestParseArgs(t *testing.T) {
-	opts, rest, err := ParseArgs(strings.Fields("--config d -Da=b=c -D e= -conf x --conf=y -fs hdfs://n -libjars j -ns n -D late=1"))
-	want := Options{Dir: "d", Files: []string{"x", "y"}, Defines: []Define{{"a", "b=c"}, {"e", ""}, {"fs.defaultFS", "hdfs://n"}}}
+	opts, rest, err := conf.ParseArgs(strings.Fields("--config d -Da=b=c -D e= -conf x --conf=y -fs hdfs://n -libjars j -ns n -D late=1"))
+	want := conf.Options{Dir: "d", Files: []string{"x", "y"}, Defines: []conf.Define{{"a", "b=c"}, {"e", ""}, {"fs.defaultFS", "hdfs://n"}}}
 	if diff := cmp.Diff(want, opts); err != nil || diff != "" || strings.Join(rest, " ") != "-ns n -D late=1" {
 		t.Errorf("rest %q, error %v, options %s", rest, err, diff)
 	}
 	for _, bad := range []string{"-conf", "-D novalue", "-D =x"} {
-		if _, _, err := ParseArgs(strings.Fields(bad)); err == nil {
+		if _, _, err := conf.ParseArgs(strings.Fields(bad)); err == nil {
 			t.Errorf("%s was accepted", bad)
 		}
 	}
 }
 
 func TestFindingTheDirectory(t *testing.T) {
-	home, legacy := t.TempDir(), writeFiles(t, map[string]string{"conf/hadoop-env.sh": ""})
+	home, legacy := t.TempDir(), conftest.WriteFiles(t, map[string]string{"conf/hadoop-env.sh": ""})
 	for want, variables := range map[string]map[string]string{
 		"":                   nil,
 		home:                 {"HADOOP_CONF_DIR": home, "HADOOP_HOME": legacy},
 		home + "/etc/hadoop": {"HADOOP_HOME": home},
 		legacy + "/conf":     {"HADOOP_HOME": legacy},
 	} {
-		if got, err := findDir("", environment(variables)); got != want || err != nil {
+		if got, err := conf.FindDir("", conftest.Environment(variables)); got != want || err != nil {
 			t.Errorf("%v: got %q, %v; want %q", variables, got, err, want)
 		}
 	}
-	for _, opts := range []Options{{Dir: home + "/absent"}, {Dir: home, Files: []string{home + "/absent"}}} {
-		if _, err := Load(opts, Defaults{}); !errors.Is(err, os.ErrNotExist) {
+	for _, opts := range []conf.Options{{Dir: home + "/absent"}, {Dir: home, Files: []string{home + "/absent"}}} {
+		if _, err := conf.Load(opts, conf.Defaults{}); !errors.Is(err, os.ErrNotExist) {
 			t.Errorf("%+v: got %v", opts, err)
 		}
 	}
 }
 
 func TestProperties(t *testing.T) {
-	config, err := Load(Options{Defines: []Define{{"c", "flag"}, {"uses", "${a}"}}, LookupEnv: environment(map[string]string{
+	config, err := conf.Load(conf.Options{Defines: []conf.Define{{"c", "flag"}, {"uses", "${a}"}}, LookupEnv: conftest.Environment(map[string]string{
 		"HADOOP_OPTS": "-Xmx1g -Da=all -Db=all -Dc=all", "HDFS_ZKFC_OPTS": " -Db=zkfc",
-	})}, Defaults{})
+	})}, conf.Defaults{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -163,8 +141,8 @@ func TestProperties(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	for _, c := range corpus {
-		f.Add(c.files["hdfs-site.xml"])
+	for _, c := range conftest.Corpus {
+		f.Add(c.Files["hdfs-site.xml"])
 	}
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
@@ -174,7 +152,7 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(dir, "hdfs-site.xml"), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		config, err := Load(Options{Dir: dir, LookupEnv: environment(corpusEnv)}, Defaults{})
+		config, err := conf.Load(conf.Options{Dir: dir, LookupEnv: conftest.Environment(conftest.Env)}, conf.Defaults{})
 		if err != nil {
 			if !strings.Contains(err.Error(), "hdfs-site.xml") {
 				t.Fatalf("the error names no file: %v", err)
@@ -186,7 +164,7 @@ func FuzzLoad(f *testing.F) {
 			_, intErr := v.Int(0, 1)
 			_, durationErr := v.Duration(time.Second)
 			for _, err := range []error{intErr, durationErr} {
-				if named := new(Error); err != nil && (!errors.As(err, &named) || named.Key != key) {
+				if named := new(conf.Error); err != nil && (!errors.As(err, &named) || named.Key != key) {
 					t.Fatalf("the error does not name %q: %v", key, err)
 				}
 			}

@@ -6,27 +6,12 @@ import (
 	"github.com/jcmturner/gokrb5/v8/types"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/hadoop/kerberos/kerberostest"
 )
 
-const siteRules = `
-	RULE:[2:$1@$0](nn@A.TEST|jn@A.TEST)s/.*/hdfs/
-	RULE:[1:$1@$0](.*@CORP.TEST)s/@.*///L
-	RULE:[2:$1%$2](.*%admin)s/(.*)%(.*)/$1_$2/
-	RULE:[1:$1](a\.b\.c)s/\./-/
-	RULE:[1:$1](x\.y\.z)s/\./\$/g
-	RULE:[2:$1/$2](keep/.*)
-	DEFAULT`
-
-// shortNames gives what siteRules make of each name; "" is a refusal.
-var shortNames = map[string]string{
-	"nn/h@A.TEST": "hdfs", "xnn/h@A.TEST": "xnn", "Bob@CORP.TEST": "bob", "joe/admin@B.TEST": "joe_admin",
-	"a.b.c@B.TEST": "a-b.c", "x.y.z@B.TEST": "x$y$z", "Plain": "Plain", "Al@A.TEST": "Al",
-	"nn/h@B.TEST": "", "keep/h@A.TEST": "", "a/b/c@A.TEST": "", "a@b@A.TEST": "", "nn/h": "",
-}
-
 func TestShortName(t *testing.T) {
-	rules := must(ParseRules(siteRules, "", "A.TEST"))(t)
-	for name, want := range shortNames {
+	rules := must(ParseRules(kerberostest.SiteRules, "", kerberostest.Realm))(t)
+	for name, want := range kerberostest.ShortNames {
 		if got, err := rules.ShortName(name); got != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, want)
 		}

@@ -1,13 +1,16 @@
 //go:build integration
 
-package connect
+package connect_test
 
 import (
 	"testing"
 
+	"zkfc/internal/connect/connecttest"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/lab/kdc"
 )
+
+type keys = map[string]string
 
 func TestKerberosLogins(t *testing.T) {
 	realm, err := kdc.New(t.TempDir(), kdc.Options{})
@@ -33,10 +36,10 @@ func TestKerberosLogins(t *testing.T) {
 		"dfs.cluster.administrators":                 "alice",
 		"java.security.krb5.conf":                    realm.ConfPath,
 	}
-	options := serve(t, loadLocal(t, "", secured, nil))
-	peer := keys{keytabVariable: keytab, principalVariable: realm.Principal("nn/two.test")}
-	expectAccess(t, "the peer's keytab", loadLocal(t, "", secured, peer), options, "")
+	options := connecttest.Serve(t, connecttest.LoadLocal(t, "", secured, nil))
+	peer := keys{"KRB5KEYTAB": keytab, "KRB5PRINCIPAL": realm.Principal("nn/two.test")}
+	connecttest.ExpectAccess(t, "the peer's keytab", connecttest.LoadLocal(t, "", secured, peer), options, "")
 	for user, refusal := range (keys{"alice": "", "bob": ipc.ClassAccessControl}) {
-		expectAccess(t, user, loadLocal(t, "", secured, keys{"KRB5CCNAME": must(realm.Kinit(user))}), options, refusal)
+		connecttest.ExpectAccess(t, user, connecttest.LoadLocal(t, "", secured, keys{"KRB5CCNAME": must(realm.Kinit(user))}), options, refusal)
 	}
 }

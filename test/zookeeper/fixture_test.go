@@ -3,6 +3,7 @@
 package zookeeper_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -61,6 +62,7 @@ var openACL = []zookeeper.ACL{{Perms: zookeeper.PermAll, Scheme: "world", ID: "a
 
 func dial(t *testing.T, cfg zookeeper.Config) *zookeeper.Session {
 	t.Helper()
+	cfg.Poll = cmp.Or(cfg.Poll, time.Hour) // So that it hides no lost watch.
 	// On a loaded machine one Dial can outlast a short session timeout.
 	var s *zookeeper.Session
 	eventually(t, "a session", func() bool {
@@ -71,7 +73,6 @@ func dial(t *testing.T, cfg zookeeper.Config) *zookeeper.Session {
 		return err == nil
 	})
 	t.Cleanup(s.Close)
-	s.SetPoll(time.Hour) // So that it hides no lost watch.
 	return s
 }
 

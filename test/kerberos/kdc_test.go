@@ -1,6 +1,6 @@
 //go:build integration
 
-package kerberos
+package kerberos_test
 
 import (
 	"context"
@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"zkfc/internal/hadoop/ipc"
+	"zkfc/internal/hadoop/kerberos"
+	"zkfc/internal/hadoop/kerberos/kerberostest"
 	"zkfc/internal/testkit/proc"
 	"zkfc/internal/wait"
 	"zkfc/lab/hadoop"
@@ -23,16 +25,17 @@ import (
 // realm is a real KDC and one of our servers, nn/localhost.
 type realm struct {
 	*kdc.KDC
-	config                *Config
+	config                *kerberos.Config
 	serverKeytab, address string
 }
 
 func newRealm(t *testing.T, options kdc.Options) realm {
 	r := realm{KDC: must(kdc.New(t.TempDir(), options))(t)}
 	t.Cleanup(r.Stop)
-	r.config = must(LoadConfig(r.ConfPath))(t)
+	r.config = must(kerberos.LoadConfig(r.ConfPath))(t)
 	r.serverKeytab = must(r.Keytab("nn.keytab", "nn/localhost"))(t)
-	login := must(FromKeytab(r.config, "nn/localhost", r.serverKeytab))(t)
+	login := must(kerberos.FromKeytab(r.config, "nn/localhost", r.serverKeytab))(t)
+	everyProtection := []kerberos.Protection{kerberos.Authentication, kerberos.Integrity, kerberos.Privacy}
 	server := ipc.NewServer(ipc.ServerOptions{Auth: must(login.ServerAuth(everyProtection))(t)})
 	server.Register("test", ipc.Methods{"who": func(_ context.Context, caller ipc.Caller, _ []byte) ([]byte, error) {
 		return []byte(caller.Principal), nil
@@ -44,14 +47,14 @@ func newRealm(t *testing.T, options kdc.Options) realm {
 	return r
 }
 
-func (r realm) login(t *testing.T, name string) *Login {
-	return must(FromKeytab(r.config, name, must(r.Keytab(name+".keytab", name))(t)))(t)
+func (r realm) login(t *testing.T, name string) *kerberos.Login {
+	return must(kerberos.FromKeytab(r.config, name, must(r.Keytab(name+".keytab", name))(t)))(t)
 }
 
 // call uses a new connection. The server's address is a number, so that _HOST
 // has to be found in the hosts file.
-func (r realm) call(ctx context.Context, login *Login) error {
-	auth := login.ClientAuth(ClientOptions{ServerPrincipal: r.Principal("nn/_HOST"), Protection: []Protection{Privacy}})
+func (r realm) call(ctx context.Context, login *kerberos.Login) error {
+	auth := login.ClientAuth(kerberos.ClientOptions{ServerPrincipal: r.Principal("nn/_HOST"), Protection: []kerberos.Protection{kerberos.Privacy}})
 	client := ipc.NewClient(r.address, "test", ipc.ClientOptions{Auth: auth})
 	defer client.Close()
 	who, err := client.Call(ctx, "who", nil)
@@ -62,7 +65,7 @@ func (r realm) call(ctx context.Context, login *Login) error {
 }
 
 // awaitTickets waits until the login's two tickets both last past a time.
-func awaitTickets(t *testing.T, login *Login, past time.Time) {
+func awaitTickets(t *testing.T, login *kerberos.Login, past time.Time) {
 	t.Helper()
 	check(t, proc.WaitFor("tickets", proc.Patience, func() error {
 		if all := login.Tickets(); len(all) != 2 || !all[0].Expires.After(past) || !all[1].Expires.After(past) {
@@ -105,9 +108,10 @@ func TestRunRenewsTickets(t *testing.T) {
 func TestKeysRotateWithoutARestart(t *testing.T) {
 	t.Parallel()
 	r := newRealm(t, kdc.Options{})
-	login := r.login(t, "alice")
+	keytab := must(r.Keytab("alice.keytab", "alice"))(t)
+	login := must(kerberos.FromKeytab(r.config, "alice", keytab))(t)
 	check(t, r.call(t.Context(), login))
-	check(t, errors.Join(r.Rekey(login.keytabPath, "alice"), os.Remove(r.serverKeytab), r.Rekey(r.serverKeytab, "nn/localhost")))
+	check(t, errors.Join(r.Rekey(keytab, "alice"), os.Remove(r.serverKeytab), r.Rekey(r.serverKeytab, "nn/localhost")))
 	check(t, login.Check(t.Context()))
 	wantError(t, r.call(t.Context(), login), "does not accept")
 	check(t, proc.WaitFor("a ticket under the new key", proc.Patience, func() error { return r.call(t.Context(), login) }))
@@ -115,16 +119,22 @@ func TestKeysRotateWithoutARestart(t *testing.T) {
 
 func TestOtherLogins(t *testing.T) {
 	r := newRealm(t, kdc.Options{})
-	check(t, r.call(t.Context(), must(FromTicketCache(r.config, "FILE:"+must(r.Kinit("carol"))(t)))(t)))
+	check(t, r.call(t.Context(), must(kerberos.FromTicketCache(r.config, "FILE:"+must(r.Kinit("carol"))(t)))(t)))
 
-	r.config = must(loadFiles(t, map[string]string{"krb5.conf": "[libdefaults]\npermitted_enctypes = aes256-cts-hmac-sha384-192\ninclude " + r.ConfPath}))(t)
+	conf := t.TempDir() + "/krb5.conf"
+	check(t, os.WriteFile(conf, []byte("[libdefaults]\npermitted_enctypes = aes256-cts-hmac-sha384-192\ninclude "+r.ConfPath), 0o644))
+	r.config = must(kerberos.LoadConfig(conf))(t)
 	login := r.login(t, "dave")
 	check(t, r.call(t.Context(), login))
-	if keyType := login.slots[principal{"nn", "localhost", r.Realm}].ticket.key.KeyType; keyType != 20 {
-		t.Errorf("the session key has type %d", keyType)
-	}
+	issued := "ses=aes256-cts-hmac-sha384-192(20)}, " + r.Principal("dave") + " for " + r.Principal("nn/localhost")
+	check(t, proc.WaitFor("a session key of type 20", proc.Patience, func() error {
+		if log := r.Log(); !strings.Contains(log, issued) {
+			return fmt.Errorf("the KDC logged:\n%s", log)
+		}
+		return nil
+	}))
 
-	auth := login.ClientAuth(ClientOptions{ServerPrincipal: "nn/elsewhere"})
+	auth := login.ClientAuth(kerberos.ClientOptions{ServerPrincipal: "nn/elsewhere"})
 	_, err := ipc.NewClient(r.address, "test", ipc.ClientOptions{Auth: auth}).Connect(t.Context())
 	wantError(t, err, "the server is nn/localhost")
 }
@@ -132,8 +142,8 @@ func TestOtherLogins(t *testing.T) {
 func TestUserOfATrustedRealm(t *testing.T) {
 	cluster, corporate := newRealm(t, kdc.Options{}), must(kdc.New(t.TempDir(), kdc.Options{Realm: "CORP.TEST"}))(t)
 	t.Cleanup(corporate.Stop)
-	config, cache := must(LoadConfig(cluster.ConfPath+":"+corporate.ConfPath))(t), must(corporate.Kinit("erin"))(t)
-	login := must(FromTicketCache(config, cache))(t)
+	config, cache := must(kerberos.LoadConfig(cluster.ConfPath+":"+corporate.ConfPath))(t), must(corporate.Kinit("erin"))(t)
+	login := must(kerberos.FromTicketCache(config, cache))(t)
 	wantError(t, cluster.call(t.Context(), login), "krbtgt/ZKFC.TEST@CORP.TEST")
 	check(t, cluster.Trust(corporate))
 	check(t, cluster.call(t.Context(), login))
@@ -158,13 +168,35 @@ public class ShortNames {
 
 func TestShortNamesAreHadoops(t *testing.T) {
 	conf := t.TempDir() + "/krb5.conf"
-	check(t, os.WriteFile(conf, []byte("[libdefaults]\ndefault_realm = "+testRealm+"\n"), 0o644))
-	args, want := []string{siteRules}, ""
-	for name, user := range shortNames {
+	check(t, os.WriteFile(conf, []byte("[libdefaults]\ndefault_realm = "+kerberostest.Realm+"\n"), 0o644))
+	args, want := []string{kerberostest.SiteRules}, ""
+	for name, user := range kerberostest.ShortNames {
 		args, want = append(args, name), want+user+"\n"
 	}
 	dist := must(must(hadoop.Fetch(""))(t).Compile("ShortNames", shortNameProgram))(t)
 	if got := must(dist.WithFlags("-Djava.security.krb5.conf="+conf).Command("", "ShortNames", args...).Output())(t); string(got) != want {
 		t.Errorf("for %q Hadoop gives %q, not %q", args[1:], got, want)
+	}
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want an error with %q", err, text)
 	}
 }

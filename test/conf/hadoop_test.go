@@ -1,6 +1,6 @@
 //go:build integration
 
-package conf
+package conf_test
 
 import (
 	_ "embed"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"zkfc/internal/hadoop/conf/conftest"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
 )
@@ -31,38 +32,38 @@ func TestCorpusAgainstHadoop(t *testing.T) {
 	}
 	var dirs []string
 	var requests strings.Builder
-	for _, c := range corpus {
-		dir := writeFiles(t, c.files)
+	for _, c := range conftest.Corpus {
+		dir := conftest.WriteFiles(t, c.Files)
 		dirs = append(dirs, dir)
-		fmt.Fprintf(&requests, "%s\t%s\t%s\n", dir, strings.Join(c.arguments(dir), " "), strings.Join(slices.Sorted(maps.Keys(c.want)), " "))
+		fmt.Fprintf(&requests, "%s\t%s\t%s\n", dir, strings.Join(c.Arguments(dir), " "), strings.Join(slices.Sorted(maps.Keys(c.Want)), " "))
 	}
 	cmd := dist.Command("", "ReadConfigurations")
-	for name, text := range corpusEnv {
+	for name, text := range conftest.Env {
 		cmd.Env = append(cmd.Env, name+"="+text)
 	}
 	result := proc.Run(cmd, requests.String())
 	answers := strings.Fields(result.Stdout)
-	if result.Err != nil || len(answers) != len(corpus) {
-		t.Fatalf("%d answers for %d samples: %+v", len(answers), len(corpus), result)
+	if result.Err != nil || len(answers) != len(conftest.Corpus) {
+		t.Fatalf("%d answers for %d samples: %+v", len(answers), len(conftest.Corpus), result)
 	}
-	for i, c := range corpus {
-		config, err := c.load(t, dirs[i])
+	for i, c := range conftest.Corpus {
+		config, err := c.Load(t, dirs[i])
 		if refused := answers[i] == "refused"; refused || err != nil {
 			if refused != (err != nil) {
-				t.Errorf("%s: Hadoop refused it: %v; our error: %v", c.name, refused, err)
+				t.Errorf("%s: Hadoop refused it: %v; our error: %v", c.Name, refused, err)
 			}
 			continue
 		}
 		theirs := map[string]string{}
-		for j, key := range slices.Sorted(maps.Keys(c.want)) {
+		for j, key := range slices.Sorted(maps.Keys(c.Want)) {
 			text, err := base64.StdEncoding.DecodeString(strings.Split(answers[i], ",")[j])
 			if err != nil {
 				t.Fatal(err)
 			}
 			theirs[key] = string(text)
 		}
-		if diff := cmp.Diff(theirs, c.values(config)); diff != "" {
-			t.Errorf("%s (-Hadoop +ours):\n%s", c.name, diff)
+		if diff := cmp.Diff(theirs, c.Values(config)); diff != "" {
+			t.Errorf("%s (-Hadoop +ours):\n%s", c.Name, diff)
 		}
 	}
 }

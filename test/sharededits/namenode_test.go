@@ -1,6 +1,6 @@
 //go:build integration
 
-package sharededits
+package sharededits_test
 
 import (
 	"context"
@@ -16,13 +16,14 @@ import (
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/lab"
+	"zkfc/sharededits"
 	"zkfc/sharededits/editstest"
 )
 
 // realNode is a NameNode, and a Follower in place of its controller.
 type realNode struct {
 	*lab.Node
-	*Follower
+	*sharededits.Follower
 	ctx     context.Context
 	service ha.Service
 	client  *namenode.Client
@@ -34,7 +35,7 @@ func attach(t *testing.T, node *lab.Node) *realNode {
 	options := ipc.ClientOptions{User: me.Username}
 	rpc, client := ipc.NewClient(node.ServiceAddr, ha.ServiceProtocol, options), namenode.NewClient(node.ServiceAddr, options)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
-	n := &realNode{node, NewFollower(node.SharedDir, []string{node.NameDir}), ctx, ha.NewService(rpc), client}
+	n := &realNode{node, sharededits.NewFollower(node.SharedDir, []string{node.NameDir}), ctx, ha.NewService(rpc), client}
 	t.Cleanup(func() { cancel(); rpc.Close(); client.Close(); n.Close() })
 	return n
 }
@@ -45,16 +46,15 @@ func (n *realNode) txid(t *testing.T) int64 {
 	return txid
 }
 
-func (n *realNode) request(t *testing.T) Request {
+func (n *realNode) request(t *testing.T) sharededits.Request {
 	info, err := n.client.NamespaceInfo(n.ctx)
 	must(t, err)
-	req := request(n.txid(t))
-	req.Identity = Identity{info.NamespaceID, info.ClusterID, info.BlockPoolID, info.LayoutVersion}
-	return req
+	identity := sharededits.Identity{NamespaceID: info.NamespaceID, ClusterID: info.ClusterID, BlockPoolID: info.BlockPoolID, LayoutVersion: info.LayoutVersion}
+	return sharededits.Request{Applied: n.txid(t), Identity: identity, Epoch: 7, StillMine: func() error { return nil }}
 }
 
 // promote expects the NameNode to replay the log up to last, and to begin a segment there.
-func (n *realNode) promote(t *testing.T, last int64) Prepared {
+func (n *realNode) promote(t *testing.T, last int64) sharededits.Prepared {
 	t.Helper()
 	prepared := wantPrepared(t, n.Follower, n.request(t), last)
 	must(t, n.service.TransitionToActive(n.ctx, ha.ByUser))
@@ -95,18 +95,18 @@ func TestOnRealNameNodes(t *testing.T) {
 		}
 	}
 
-	for _, r := range recoveryRows() {
-		step(r.name, func(t *testing.T) {
+	for _, r := range editstest.RecoveryRows() {
+		step(r.Name, func(t *testing.T) {
 			first := nn1.txid(t) + 1
-			name, kept := editstest.InProgressName(first), r.kept
-			shared.Write(name, ofThisRelease(r.content(first)))
-			if r.refusal != "" {
-				wantRefusal(t, nn1.Follower, nn1.request(t), r.refusal)
-				restore(t, shared, name, r, ofThisRelease(editstest.Open(first, first+rowEdits-1)))
-				kept = rowEdits
+			name, kept := editstest.InProgressName(first), r.Kept
+			shared.Write(name, ofThisRelease(r.Content(first)))
+			if r.Refusal != "" {
+				wantRefusal(t, nn1.Follower, nn1.request(t), r.Refusal)
+				restore(t, shared, name, r, ofThisRelease(editstest.Open(first, first+editstest.RowEdits-1)))
+				kept = editstest.RowEdits
 			}
-			if got := nn1.promote(t, first+kept-1); len(got.Repairs) != r.repairs {
-				t.Errorf("repairs: %v, want %d", got.Repairs, r.repairs)
+			if got := nn1.promote(t, first+kept-1); len(got.Repairs) != r.Repairs {
+				t.Errorf("repairs: %v, want %d", got.Repairs, r.Repairs)
 			}
 			nn1.demote(t)
 		})
@@ -124,7 +124,7 @@ func TestOnRealNameNodes(t *testing.T) {
 		nn2.demote(t)
 		must(t, nn1.StartNameNode())
 		nn1 = attach(t, nn1.Node)
-		wantRefusal(t, nn1.Follower, nn1.request(t), CodeLocalDiverged)
+		wantRefusal(t, nn1.Follower, nn1.request(t), sharededits.CodeLocalDiverged)
 
 		// Once the NameNode has applied those txids from the shared log, it never reads its own.
 		nn2.promote(t, last+3)
@@ -133,7 +133,7 @@ func TestOnRealNameNodes(t *testing.T) {
 		must(t, nn1.StartNameNode())
 		nn1 = attach(t, nn1.Node)
 		nn1.promote(t, last+5)
-		if report, err := Verify(shared.Root); err != nil || len(report.Problems) > 0 {
+		if report, err := sharededits.Verify(shared.Root); err != nil || len(report.Problems) > 0 {
 			t.Errorf("Verify = %v, %v", report.Problems, err)
 		}
 
@@ -148,7 +148,7 @@ func TestOnRealNameNodes(t *testing.T) {
 
 	step("without Prepare a hole ends the NameNode", func(t *testing.T) {
 		first := nn2.txid(t) + 1
-		shared.Write(editstest.InProgressName(first), ofThisRelease(holed(editstest.Open(first, first+rowEdits))))
+		shared.Write(editstest.InProgressName(first), ofThisRelease(editstest.Holed(editstest.Open(first, first+editstest.RowEdits))))
 		if err := nn2.service.TransitionToActive(nn2.ctx, ha.ByUser); err == nil {
 			t.Fatal("the NameNode coped, so the repair is needless")
 		}
@@ -160,15 +160,15 @@ func TestOnRealNameNodes(t *testing.T) {
 }
 
 // restore follows the remedy for a refused row, given what the old active's local copy would hold.
-func restore(t *testing.T, shared editstest.Dir, name string, r row, intact []byte) {
-	if r.refusal != CodeDamaged {
+func restore(t *testing.T, shared editstest.Dir, name string, r editstest.Row, intact []byte) {
+	if r.Refusal != sharededits.CodeDamaged {
 		shared.Write(name, intact)
 		return
 	}
 	local := editstest.NewDir(t)
 	local.Write("VERSION", shared.Read("VERSION"))
 	local.Write(name, intact)
-	if got, err := Repair(shared.Root, RepairOptions{From: []string{local.Root}, WriterStopped: true}); err != nil || len(got.Problems) > 0 {
+	if got, err := sharededits.Repair(shared.Root, sharededits.RepairOptions{From: []string{local.Root}, WriterStopped: true}); err != nil || len(got.Problems) > 0 {
 		t.Fatalf("Repair = %v, %v, %v", got.Problems, got.Skipped, err)
 	}
 }

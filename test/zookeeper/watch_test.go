@@ -136,8 +136,8 @@ func testWatchAtomicity(t *testing.T, server *ensemble.Server) {
 
 func testWatchPoll(t *testing.T, server *ensemble.Server) {
 	wire, cfg := newNetwork(server.Addr)
+	cfg.Poll = 100 * time.Millisecond
 	s := dial(t, cfg)
-	s.SetPoll(100 * time.Millisecond)
 	commit(t, s, zookeeper.Create("/p", nil), zookeeper.Create("/p/a", []byte("1")))
 	w := watch(t, s, "/p")
 	w.await(t, "[a=1]")

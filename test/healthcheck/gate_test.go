@@ -1,6 +1,6 @@
 //go:build integration
 
-package healthcheck
+package healthcheck_test
 
 import (
 	"context"
@@ -14,8 +14,10 @@ import (
 	"time"
 
 	"zkfc/clock/ntp"
+	"zkfc/healthcheck"
 	"zkfc/internal/codes"
 	"zkfc/internal/resolve"
+	"zkfc/internal/resolve/resolvetest"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab/netsvc"
 )
@@ -59,16 +61,16 @@ func succeed(t *testing.T, err error) {
 
 // runGate returns the gate, and a function that waits until the gate has
 // announced a code and its results hold some text.
-func runGate(t *testing.T, cfg Config) (*Gate, func(code codes.Code, text string)) {
+func runGate(t *testing.T, cfg healthcheck.Config) (*healthcheck.Gate, func(code codes.Code, text string)) {
 	var announced atomic.Value
-	cfg.OnChange = func(r Result) { announced.Store(r.Code) }
+	cfg.OnChange = func(r healthcheck.Result) { announced.Store(r.Code) }
 	if cfg.DNS != nil {
 		cfg.DNS.Interval = quickly
 	}
 	if cfg.Clock != nil {
 		cfg.Clock.Interval = quickly
 	}
-	g := must(NewGate(cfg))
+	g := must(healthcheck.NewGate(cfg))
 	done := make(chan struct{})
 	go func() { g.Run(t.Context()); close(done) }()
 	t.Cleanup(func() { <-done })
@@ -85,33 +87,33 @@ func runGate(t *testing.T, cfg Config) (*Gate, func(code codes.Code, text string
 
 func TestBrokenNamesCloseTheGateUntilMended(t *testing.T) {
 	server, ctx := startDNS(t), t.Context()
-	_, await := runGate(t, Config{Network: newNetwork(t, "", server.Addr()), DNS: &DNSConfig{
+	_, await := runGate(t, healthcheck.Config{Network: newNetwork(t, "", server.Addr()), DNS: &healthcheck.DNSConfig{
 		Self: "nn1", Peers: []string{"nn2.lab.test"}, JournalNodes: []string{"jn1", "jn2", "jn3"}, Reverse: true,
 	}})
-	await(CodeOpen, "3 of 3")
+	await(healthcheck.CodeOpen, "3 of 3")
 	succeed(t, server.Remove(ctx, "nn2.lab.test"))
-	await(CodeOpen, "nn2.lab.test does not resolve")
+	await(healthcheck.CodeOpen, "nn2.lab.test does not resolve")
 	succeed(t, server.Remove(ctx, "nn1.lab.test"))
-	await(CodeDNSMissing, "nn1 does not resolve")
+	await(healthcheck.CodeDNSMissing, "nn1 does not resolve")
 	succeed(t, server.Set(ctx, "nn1.lab.test", "203.0.113.77"))
-	await(CodeDNSElsewhere, "203.0.113.77")
+	await(healthcheck.CodeDNSElsewhere, "203.0.113.77")
 	succeed(t, server.Set(ctx, "nn1.lab.test", "127.0.0.2"))
 	succeed(t, server.Remove(ctx, "jn1.lab.test"))
-	await(CodeOpen, "2 of 3")
+	await(healthcheck.CodeOpen, "2 of 3")
 	succeed(t, server.Remove(ctx, "jn2.lab.test"))
-	await(CodeDNSQuorum, "2 of 3")
+	await(healthcheck.CodeDNSQuorum, "2 of 3")
 	succeed(t, server.Set(ctx, "jn2.lab.test", "127.0.0.12"))
-	await(CodeOpen, "2 of 3")
+	await(healthcheck.CodeOpen, "2 of 3")
 }
 
 func TestReverseRecordMustLeadBack(t *testing.T) {
 	server := startDNS(t)
 	succeed(t, server.Set(t.Context(), "alias.lab.test", "127.0.0.2")) // Its reverse record comes first.
 	resolver := newNetwork(t, "127.0.0.99 alias.lab.test", server.Addr())
-	_, await := runGate(t, Config{Network: resolver, DNS: &DNSConfig{Self: "nn1", Reverse: true}})
-	await(CodeDNSReverse, "Kerberos")
+	_, await := runGate(t, healthcheck.Config{Network: resolver, DNS: &healthcheck.DNSConfig{Self: "nn1", Reverse: true}})
+	await(healthcheck.CodeDNSReverse, "Kerberos")
 	succeed(t, server.Remove(t.Context(), "alias.lab.test"))
-	await(CodeOpen, "")
+	await(healthcheck.CodeOpen, "")
 }
 
 func TestLosingDNSKeepsTheLastResult(t *testing.T) {
@@ -119,16 +121,16 @@ func TestLosingDNSKeepsTheLastResult(t *testing.T) {
 	first.Stop()
 	second.Stop()
 	resolver := newNetwork(t, "", first.Addr(), second.Addr())
-	_, await := runGate(t, Config{Network: resolver, DNS: &DNSConfig{Self: "nn1.lab.test"}})
-	await(CodeDNSUnconfirmed, "looking up nn1.lab.test")
+	_, await := runGate(t, healthcheck.Config{Network: resolver, DNS: &healthcheck.DNSConfig{Self: "nn1.lab.test"}})
+	await(healthcheck.CodeDNSUnconfirmed, "looking up nn1.lab.test")
 	succeed(t, second.Start(t.Context()))
-	await(CodeOpen, "DNS server "+first.Addr())
+	await(healthcheck.CodeOpen, "DNS server "+first.Addr())
 	succeed(t, first.Set(t.Context(), "nn1.lab.test", "127.0.0.9"))
 	succeed(t, first.Start(t.Context()))
-	await(CodeOpen, "it gives [127.0.0.2] for nn1.lab.test, but "+first.Addr()+" gives [127.0.0.9]")
+	await(healthcheck.CodeOpen, "it gives [127.0.0.2] for nn1.lab.test, but "+first.Addr()+" gives [127.0.0.9]")
 	first.Stop()
 	second.Stop()
-	await(CodeOpen, "looking up nn1.lab.test: no usable answer from the DNS servers of ha.dns.servers")
+	await(healthcheck.CodeOpen, "looking up nn1.lab.test: no usable answer from the DNS servers of ha.dns.servers")
 }
 
 func TestResolver(t *testing.T) {
@@ -156,11 +158,11 @@ func TestSkewClosesTheGateUntilMended(t *testing.T) {
 	server := startNTP(t)
 	relay := must(netsvc.StartRelay(place(t).Addr, server.Addr()))
 	t.Cleanup(relay.Stop)
-	g, await := runGate(t, Config{
+	g, await := runGate(t, healthcheck.Config{
 		Network: newNetwork(t, "", startDNS(t).Addr()),
 		Clock:   &ntp.Config{Servers: []string{blackHole(t), strings.Replace(relay.Addr(), "127.0.0.1", "ntp.lab.test", 1)}},
 	})
-	await(CodeOpen, "1 of 2 NTP servers")
+	await(healthcheck.CodeOpen, "1 of 2 NTP servers")
 	for offset, direction := range map[time.Duration]string{time.Hour: "behind", -time.Hour: "ahead of"} {
 		relay.SetOffset(offset)
 		await(ntp.CodeSkewed, direction+" 1 of 2")
@@ -168,12 +170,12 @@ func TestSkewClosesTheGateUntilMended(t *testing.T) {
 			t.Errorf("got an offset of %v, want %v", got, -offset)
 		}
 		relay.SetOffset(0)
-		await(CodeOpen, string(ntp.CodeOK))
+		await(healthcheck.CodeOpen, string(ntp.CodeOK))
 	}
 	server.Stop()
-	await(CodeOpen, string(ntp.CodeHoldover))
+	await(healthcheck.CodeOpen, string(ntp.CodeHoldover))
 	succeed(t, server.Start(t.Context()))
-	await(CodeOpen, string(ntp.CodeOK))
+	await(healthcheck.CodeOpen, string(ntp.CodeOK))
 }
 
 // BenchmarkFirstVerdict times a new gate until it opens, with two DNS and two NTP servers.
@@ -182,15 +184,26 @@ func BenchmarkFirstVerdict(b *testing.B) {
 	root := b.TempDir()
 	for b.Loop() {
 		ctx, opened := context.WithCancel(b.Context())
-		must(NewGate(Config{
+		must(healthcheck.NewGate(healthcheck.Config{
 			Network: resolve.NewNetwork(must(resolve.New(resolve.Config{Servers: dns, Root: root}))),
-			DNS:     &DNSConfig{Self: "nn1.lab.test"}, Clock: &ntp.Config{Servers: times},
-			OnChange: func(r Result) {
-				if r.Verdict == Pass {
+			DNS:     &healthcheck.DNSConfig{Self: "nn1.lab.test"}, Clock: &ntp.Config{Servers: times},
+			OnChange: func(r healthcheck.Result) {
+				if r.Verdict == healthcheck.Pass {
 					opened()
 				}
 			},
 		})).Run(ctx)
 		opened()
 	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newNetwork(t *testing.T, hosts string, servers ...string) *resolve.Network {
+	return resolve.NewNetwork(must(resolve.New(resolve.Config{Servers: servers, Root: resolvetest.Root(t, hosts)})))
 }

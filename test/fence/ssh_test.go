@@ -1,6 +1,6 @@
 //go:build integration
 
-package fence
+package fence_test
 
 import (
 	"fmt"
@@ -8,10 +8,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"zkfc/internal/fence"
 	"zkfc/internal/testkit/proc"
+	"zkfc/internal/testkit/sshkey"
 	"zkfc/lab/sshd"
 )
 
@@ -23,7 +26,7 @@ func must(t *testing.T, err error) {
 }
 
 // startSSH starts a server on which each named tool is replaced by a script.
-func startSSH(t *testing.T, tools map[string]string) (*Fencer, Options) {
+func startSSH(t *testing.T, tools map[string]string) (*fence.Fencer, fence.Options) {
 	t.Helper()
 	dir := t.TempDir()
 	for name, body := range tools {
@@ -34,21 +37,21 @@ func startSSH(t *testing.T, tools map[string]string) (*Fencer, Options) {
 	}})
 	must(t, err)
 	t.Cleanup(server.Close)
-	return mustParse(t, server.Method()), Options{SSHKeyFiles: []string{"/no/such/key", server.KeyFile}, Timeout: proc.Patience}
+	f, err := fence.Parse(server.Method())
+	must(t, err)
+	return f, fence.Options{SSHKeyFiles: []string{"/no/such/key", server.KeyFile}, Timeout: proc.Patience}
 }
 
 // idleTarget has a port that this process has claimed, so nothing else can be killed through it.
-func idleTarget(t *testing.T) Target {
+func idleTarget(t *testing.T) fence.Target {
 	t.Helper()
 	port, err := proc.FreePort()
 	must(t, err)
-	target := nn1
-	target.Port = port
-	return target
+	return fence.Target{Nameservice: "ns", NameNodeID: "nn1", Host: "127.0.0.1", Port: port}
 }
 
 // liveTarget starts a process that is the only holder of a listening socket.
-func liveTarget(t *testing.T) (Target, *proc.Process) {
+func liveTarget(t *testing.T) (fence.Target, *proc.Process) {
 	t.Helper()
 	target := idleTarget(t)
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(target.Host), Port: target.Port})
@@ -81,7 +84,7 @@ func TestSSHKillsTheListener(t *testing.T) {
 	}
 
 	options.SSHKeyFiles = []string{filepath.Join(t.TempDir(), "other")}
-	must(t, sshd.WriteKey(options.SSHKeyFiles[0]))
+	must(t, sshkey.Write(options.SSHKeyFiles[0]))
 	wantError(t, f.Rehearse(t.Context(), target, options)[0].Err, "unable to authenticate")
 }
 
@@ -117,5 +120,12 @@ func TestSSHWaitsForThePortToClose(t *testing.T) {
 	target, _ := liveTarget(t)
 	options.Timeout = 2 * time.Second
 	_, err := f.Fence(t.Context(), target, options)
-	wantError(t, err, TimeoutKey)
+	wantError(t, err, fence.TimeoutKey)
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got error %v, want one with %q", err, part)
+	}
 }

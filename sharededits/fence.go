@@ -29,41 +29,47 @@ const (
 	readerPoll     = 10 * time.Millisecond
 )
 
-// Fence is the outcome of making the open segment dead to its writer. It is zero if that was not tried.
-type Fence struct {
-	File string
-	// Failure says why the old file lives on. The lapsed lease is still a proof, as it is on
-	// NFSv4, where there is no fence at all. So a cause that no retry would cure stops no takeover.
-	Failure error
-}
-
-// fence replaces an open segment with an exact copy.
-func (d *directory) fence(v *verified, req Request) (Fence, error) {
+// fence replaces an open segment with an exact copy, or else leaves it as it was.
+func (d *directory) fence(v *verified, req Request) error {
 	if err := req.StillMine(); err != nil { // Asked again later; this saves a needless copy.
-		return Fence{}, err
+		return err
 	}
+	path := d.path(v.Name)
 	plan := replacement{
 		segment: v.Segment, original: v, label: req.label(), allowed: req.StillMine,
 		keepAs: d.path(displacedPrefix + v.Name + "." + req.label()),
 		parts:  []part{{d, v.Name, 0, v.stamp.size}}, budget: req.CopyBudget,
 		accept: func(got *verified) bool { return got.position == v.position },
 	}
-	result := Fence{File: d.path(v.Name)}
 	_, err := d.replace(plan)
 	switch {
 	case errors.Is(err, errRejected):
-		return Fence{}, stillWriting(result.File)
+		return stillWriting(path)
 	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT), errors.Is(err, errTooSlow):
-		result.Failure = err
-		return result, nil
+		return notFenced(path, err.Error())
 	case err != nil:
-		return Fence{}, fmt.Errorf("replacing %s with a copy: %w", result.File, err)
+		return fmt.Errorf("replacing %s with a copy: %w", path, err)
 	}
 	names, err := awaitLastName(plan.keepAs, d.readerPatience)
-	if names > 1 {
-		result.Failure = errors.New("the old file has another hard link, or a process on this host keeps it open")
+	if err != nil || names <= 1 {
+		return err
 	}
-	return result, err
+	// The old file goes back, or the next try would fence the copy and be content.
+	if err := req.StillMine(); err != nil {
+		return err
+	}
+	d.settled = false
+	if err := os.Rename(plan.keepAs, path); err != nil {
+		return err
+	}
+	return notFenced(path, "it has another hard link, or a process on this host keeps it open")
+}
+
+func notFenced(file, why string) *Problem {
+	return &Problem{
+		Code: CodeNotFenced, File: file, Detail: "the old active could still write to it if its host is only paused, since it cannot be replaced: " + why,
+		Remedy: "remove that cause; or power the old active's host off, then run `haadmin failover --assume-fenced OLD_NODE`",
+	}
 }
 
 // awaitLastName waits for path to be a file's only name, and returns how many it has.

@@ -81,7 +81,7 @@ func TestFenceLeavesTheOldFileNoName(t *testing.T) {
 			if _, err := f.Prepare(early); !errors.Is(err, os.ErrPermission) {
 				t.Fatalf("without the term: %v", err)
 			}
-			if got := wantPrepared(t, f, afterLapse(0), test.last); got.Fence.File == "" || got.Fence.Failure != nil {
+			if got := wantPrepared(t, f, afterLapse(0), test.last); got.Fenced == "" {
 				t.Errorf("the fence: %+v", got.Fence)
 			}
 			if writer.acknowledges(test.last + 1) {
@@ -145,7 +145,7 @@ func TestWriterThatWakesDuringTheFenceLosesNothing(t *testing.T) {
 	}
 }
 
-func TestFenceThatCannotBeMadeStopsNoTakeover(t *testing.T) {
+func TestFenceThatCannotBeMadeStopsTheTakeover(t *testing.T) {
 	fullDisk := func(call editstest.FileCall) (fault sysfault.Fault) {
 		if call.Name == "fsync" {
 			fault.Errno = unix.ENOSPC
@@ -167,18 +167,29 @@ func TestFenceThatCannotBeMadeStopsNoTakeover(t *testing.T) {
 			must(t, test.arrange(d.Path(name)))
 			f, req, before := asOnNFSv3(t, follow(t, d)), afterLapse(0), d.Read(name)
 			req.CopyBudget = time.Nanosecond
+			original := statOf(t, d.Path(name))
 			var got Prepared
 			var err error
 			editstest.Intercept(t, test.disk, func() { got, err = f.Prepare(req) })
-			if err != nil || got.LastTxID != 10 || got.Fence.Failure == nil || !strings.Contains(got.Fence.Failure.Error(), want) {
+			if !isCode(err, CodeNotFenced) || !strings.Contains(err.Error(), want) {
 				t.Errorf("Prepare = %+v, %v", got, err)
 			}
+			if !os.SameFile(original, statOf(t, d.Path(name))) {
+				t.Error("the old file is no longer the segment, so the next try would not fence it")
+			}
+			wantPrepared(t, f, request(0), 10) // On the operator's word.
 			if !bytes.Equal(before, d.Read(name)) {
 				t.Error("the segment changed")
 			}
 			wantNoLeftovers(t, d)
 		})
 	}
+}
+
+func statOf(t *testing.T, path string) os.FileInfo {
+	info, err := os.Stat(path)
+	must(t, err)
+	return info
 }
 
 func TestWriterThatFinalizedTheCopyLosesNothing(t *testing.T) {

@@ -45,7 +45,7 @@ type Prepared struct {
 	End                // The NameNode's new segment must start right after it: see Confirm.
 	Recover []string   // The shared segments in progress, which the NameNode will finalize.
 	Repairs []Repaired // The repairs made, also when Prepare then failed.
-	Fence   Fence      // Tried on NFSv3, if the writer may wake.
+	Fenced  string     // The segment that was replaced, on NFSv3, because its writer may wake.
 }
 
 // Prepare checks, right before transitionToActive, that the NameNode will replay every
@@ -69,9 +69,10 @@ func (f *Follower) Prepare(req Request) (Prepared, error) {
 		open := v.newestOpen()
 		// The fence comes first, because a repair keeps the file that it replaces alive.
 		if round == 0 && open != nil && req.WriterMayWake && f.shared.mount.CanFence() {
-			if result.Fence, err = f.shared.fence(open, req); err != nil {
+			if err := f.shared.fence(open, req); err != nil {
 				return result, err
 			}
+			result.Fenced = f.shared.path(open.Name)
 			continue
 		}
 		before := len(result.Repairs)

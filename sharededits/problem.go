@@ -24,6 +24,7 @@ var (
 	CodeDamaged       = codes.LogDamaged
 	CodeGap           = codes.LogGap
 	CodeSetAside      = codes.LogSetAside
+	CodeNotFenced     = codes.LogNotFenced
 	CodeOverlap       = codes.LogOverlap
 	CodeStillWriting  = codes.LogStillWriting
 	CodeNameNodeAhead = codes.LogNameNodeAhead

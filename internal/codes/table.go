@@ -149,6 +149,9 @@ var (
 	NoProof = givenUp.define("no-proof", warn,
 		"Nothing shows that the old active has stopped writing.",
 		"Start the old active's controller if its host is up. Otherwise make sure that its NameNode is stopped or its host powered off, then run `haadmin failover --assume-fenced NODE`.", "")
+	EditsNotFenced = givenUp.define("edits-not-fenced", warn,
+		"On NFSv3 the old active's open segment could not be replaced with a copy. If that host is only paused, it could still write.",
+		"Remove the cause that the message names. Or power the old active's host off, then run `haadmin failover --assume-fenced NODE`.", "")
 	BadBreadcrumb = givenUp.define("bad-breadcrumb", warn,
 		"ZooKeeper's record of the last active is empty, or names no configured node.",
 		"Run `haadmin repair-breadcrumb`. It refuses while any NameNode is or may be active.", "")
@@ -186,9 +189,6 @@ var (
 	EditsFenced = events.define("edits-fenced", info,
 		"Before a promotion on NFSv3, the controller replaced the last segment, so that its old writer can write to it no more.",
 		"Nothing.", "")
-	EditsNotFenced = events.define("edits-not-fenced", warn,
-		"The last segment could not be replaced before a promotion, so only the other proofs stop its old writer.",
-		"If the host of the old active is only paused, power it off before it wakes.", "ZkfcSharedEditsDamaged")
 	FenceFailed = events.define("fence-failed", warn,
 		"No method of `dfs.ha.fencing.methods` succeeded. The takeover goes on if it has another proof.",
 		"Read the error, and try the methods with `haadmin doctor`.", "")
@@ -232,6 +232,9 @@ var (
 	LogGap = editLog.define("edits_gap", severe,
 		"No segment holds some txids.",
 		"", "ZkfcSharedEditsDamaged")
+	LogNotFenced = editLog.define("edits_not_fenced", severe,
+		"The old active's open segment could not be replaced: the disk is full, the copy is too slow, or the file has another link or a reader.",
+		"Do as for `edits-not-fenced`.", "")
 	LogSetAside = editLog.define("edits_set_aside", severe,
 		"A file that a NameNode set aside continues the log.",
 		"", "ZkfcSharedEditsDamaged")

@@ -138,6 +138,8 @@ func reasonOf(err error) failover.Reason {
 	switch problem.Code {
 	case sharededits.CodeUnformatted:
 		code = failover.CodeSharedDirLost
+	case sharededits.CodeNotFenced:
+		code = codes.EditsNotFenced
 	case sharededits.CodeStillWriting:
 		code = failover.CodeEditsGrowing
 	case sharededits.CodeLocalDiverged, sharededits.CodeLocalDamaged, sharededits.CodeNameNodeAhead:
@@ -178,8 +180,8 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 	for _, repair := range prepared.Repairs {
 		codes.EditsRepaired.Log(w.d.log, "repaired the shared edits: "+repair.String())
 	}
-	if err == nil {
-		w.logFence(prepared.Fence)
+	if prepared.Fenced != "" {
+		codes.EditsFenced.Log(w.d.log, "replaced "+prepared.Fenced+" with a copy, so that the old active cannot write to it")
 	}
 	switch {
 	case errors.Is(err, errRepairNotAllowed):
@@ -191,16 +193,6 @@ func (w *editsWorker) prepare(ctx context.Context, a failover.PrepareEdits) fail
 		result.Blocker = storageVerdict()
 	}
 	return result
-}
-
-func (w *editsWorker) logFence(fence sharededits.Fence) {
-	switch {
-	case fence.Failure != nil:
-		codes.EditsNotFenced.Log(w.d.log, fmt.Sprintf("the old active can still write to %s: %v; if its host is only paused, power it off before it wakes",
-			fence.File, fence.Failure))
-	case fence.File != "":
-		codes.EditsFenced.Log(w.d.log, "replaced "+fence.File+" with a copy, so that the old active cannot write to it")
-	}
 }
 
 func (w *editsWorker) confirm(ctx context.Context, a failover.ConfirmReplay) failover.ReplayConfirmed {

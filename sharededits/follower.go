@@ -70,7 +70,6 @@ func (f *Follower) Close() {
 type Status struct {
 	LastTxID         int64    // The last txid in the log.
 	SegmentFirstTxID int64    // The first txid of the newest segment; 0 if there is none.
-	OpenTransactions int64    // The transactions in the newest segment, if it is in progress.
 	Problem          *Problem // Why Prepare would refuse; nil if no reason is known.
 	RecallErr        error    // Why the latest recall of NFSv4 delegations failed.
 	BlockErr         error    // Why a name that an old writer may yet create could not be blocked.
@@ -88,7 +87,6 @@ func (f *Follower) Poll(applied int64) (Status, error) {
 	newest := f.shared.newest()
 	status := Status{LastTxID: view.last, SegmentFirstTxID: newest.FirstTxID}
 	if newest.InProgress {
-		status.OpenTransactions = max(0, view.last-newest.FirstTxID+1)
 	}
 	if err == nil {
 		problem = view.problem

@@ -6,8 +6,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/moby/sys/mountinfo"
 
 	"zkfc/sharededits/editstest"
 )
@@ -42,7 +45,7 @@ func TestPollFollowsAWriterByteByByte(t *testing.T) {
 				t.Fatalf("after byte %d of %s: %+v", at, name, f.suspect)
 			}
 		}
-		if got, want := poll(t, f, 0), (Status{LastTxID: first + 3, SegmentFirstTxID: first, OpenTransactions: 4}); got != want {
+		if got, want := poll(t, f, 0), (Status{LastTxID: first + 3, SegmentFirstTxID: first}); got != want {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 		d.Rename(name, editstest.FinalizedName(first, first+3))
@@ -232,11 +235,14 @@ func TestRecallerHoldsOnlyTheLatestFiles(t *testing.T) {
 }
 
 func TestFindMount(t *testing.T) {
-	const table = `1 0 8:1 / / rw - ext4 /dev/sda1 rw
+	table, err := mountinfo.GetMountsFromReader(strings.NewReader(`1 0 8:1 / / rw - ext4 /dev/sda1 rw
 2 1 0:5 / /mnt/shared\040edits rw - autofs systemd-1 rw
 3 2 0:6 / /mnt/shared\040edits rw,relatime shared:7 - nfs4 filer:/export rw,vers=4.2,hard
 4 1 0:7 / /mnt/shared rw - nfs filer:/old rw,vers=3,soft
-`
+`), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
 	m, err := findMount(table, "/mnt/shared edits/current")
 	if _, hard := m.Option("hard"); err != nil || m.Source != "filer:/export" || !hard || !m.HasDelegations() || m.cachesByTime() {
 		t.Errorf("got %+v, %v", m, err)

@@ -2,11 +2,11 @@ package sharededits
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/moby/sys/mountinfo"
 )
 
 // MountInfo describes the mount that holds a directory.
@@ -50,11 +50,11 @@ func Mount(dir string) (MountInfo, error) {
 	if err != nil {
 		return MountInfo{}, err
 	}
-	table, err := os.ReadFile("/proc/self/mountinfo")
+	table, err := mountinfo.GetMounts(nil)
 	if err != nil {
 		return MountInfo{}, err
 	}
-	return findMount(string(table), path)
+	return findMount(table, path)
 }
 
 func realPath(dir string) (string, error) {
@@ -66,20 +66,15 @@ func realPath(dir string) (string, error) {
 }
 
 // findMount picks the deepest mount above path, and of equals the last, which covers the others.
-func findMount(table, path string) (MountInfo, error) {
+func findMount(table []*mountinfo.Info, path string) (MountInfo, error) {
 	var best MountInfo
-	for line := range strings.Lines(table) {
-		left, right, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " - ")
-		mount, super := strings.Split(left, " "), strings.Split(right, " ")
-		if len(mount) < 6 || len(super) < 3 {
-			continue
-		}
-		point := unescapeOctal(mount[4])
+	for _, mount := range table {
+		point := mount.Mountpoint
 		if !strings.HasPrefix(path+"/", strings.TrimSuffix(point, "/")+"/") || len(point) < len(best.Point) {
 			continue
 		}
-		best = MountInfo{Point: point, Type: super[0], Source: unescapeOctal(super[1])}
-		for option := range strings.SplitSeq(mount[5]+","+super[2], ",") {
+		best = MountInfo{Point: point, Type: mount.FSType, Source: mount.Source}
+		for option := range strings.SplitSeq(mount.Options+","+mount.VFSOptions, ",") {
 			if !slices.Contains(best.Options, option) {
 				best.Options = append(best.Options, option)
 			}
@@ -89,11 +84,4 @@ func findMount(table, path string) (MountInfo, error) {
 		return best, fmt.Errorf("no mount in /proc/self/mountinfo holds %s", path)
 	}
 	return best, nil
-}
-
-func unescapeOctal(field string) string {
-	if text, err := strconv.Unquote(`"` + strings.ReplaceAll(field, `"`, `\"`) + `"`); err == nil {
-		return text
-	}
-	return field
 }

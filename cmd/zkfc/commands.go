@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -18,6 +17,7 @@ import (
 	"zkfc/internal/prompt"
 	"zkfc/internal/rehearse"
 	"zkfc/internal/status"
+	"zkfc/internal/terminal"
 	"zkfc/internal/version"
 )
 
@@ -97,7 +97,7 @@ func check(options conf.Options, flags []string) int {
 	}
 	if !asJSON {
 		rehearse.Print(os.Stdout, findings, false)
-	} else if err := json.NewEncoder(os.Stdout).Encode(findings); err != nil {
+	} else if err := terminal.New(os.Stdout).JSON(findings); err != nil {
 		return report(err)
 	}
 	if slices.ContainsFunc(findings, func(f status.Finding) bool { return f.Severity == rehearse.Critical }) {

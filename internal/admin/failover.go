@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"zkfc/failover"
 	"zkfc/internal/admin/survey"
 	"zkfc/internal/prompt"
 	"zkfc/internal/status"
@@ -145,7 +146,7 @@ func (a *app) chooseTarget(ns *survey.Nameservice, o failoverOptions) (*survey.N
 		switch node := ns.Node(id); {
 		case id == o.to:
 			return nil, usagef("%s cannot be both the target and assumed fenced", id)
-		case node.Role == survey.Active && node.Problem == "":
+		case node.Role == failover.Active && node.Problem == "":
 			return nil, fmt.Errorf("%s is not fenced: it answers as active. Stop it first, or leave out --assume-fenced", id)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"zkfc/failover"
 	"zkfc/internal/admin/survey"
 	"zkfc/internal/control"
 	"zkfc/internal/status"
@@ -127,7 +128,7 @@ func (a *app) drain(ctx context.Context, change status.PolicyChange) error {
 		return fmt.Errorf("%s runs Apache's controller, which knows no drains; fail over from it, then stop that controller", node.ID)
 	}
 	var handover *FailoverReport
-	if node.Role == survey.Active {
+	if node.Role == failover.Active {
 		// The bar comes second, so that a failed handover can be rolled back.
 		report, err := a.failover(ctx, ns, failoverOptions{})
 		if handover = &report; err != nil {

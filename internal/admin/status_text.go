@@ -180,17 +180,17 @@ func unguarded(node *survey.Node) bool {
 
 func roleCell(node *survey.Node) terminal.Text {
 	switch node.Role {
-	case survey.Active:
-		return terminal.Good.Of(string(node.Role))
-	case survey.Standby, survey.Observer, survey.Starting:
-		return terminal.Plain.Of(string(node.Role))
+	case failover.Active:
+		return terminal.Good.Of(node.RoleWord)
+	case failover.Standby, failover.Observer, failover.Starting:
+		return terminal.Plain.Of(node.RoleWord)
 	}
-	return terminal.Bad.Of(string(node.Role))
+	return terminal.Bad.Of(node.RoleWord)
 }
 
 func healthCell(node *survey.Node) terminal.Text {
 	switch {
-	case node.Controller != survey.Ours || node.Role == survey.Gone || node.Role == survey.Unknown:
+	case node.Controller != survey.Ours || node.Role == failover.Gone || node.Role == survey.Unknown:
 		return blank
 	case node.Status.NameNode.LockStuck:
 		return terminal.Bad.Of("lock stuck")
@@ -242,7 +242,7 @@ func safeModeCell(node *survey.Node) terminal.Text {
 
 func guardCell(node *survey.Node) terminal.Text {
 	switch {
-	case node.Status == nil || node.Role == survey.Gone:
+	case node.Status == nil || node.Role == failover.Gone:
 		return blank
 	case !node.Status.Lease.Needed:
 		return terminal.Plain.Of("not needed")

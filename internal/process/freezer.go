@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/moby/sys/mountinfo"
 )
 
 // cgroupMount is a visible part of a hierarchy that can freeze processes.
@@ -15,15 +17,11 @@ type cgroupMount struct {
 }
 
 var freezerMounts = sync.OnceValue(func() (mounts []cgroupMount) {
-	text, _ := os.ReadFile("/proc/self/mountinfo")
-	for line := range strings.Lines(string(text)) {
-		before, after, _ := strings.Cut(line, " - ")
-		mount, fs := strings.Fields(before), strings.Fields(after)
-		if len(mount) < 5 || len(fs) < 3 {
-			continue
-		}
-		if v2 := fs[0] == "cgroup2"; v2 || fs[0] == "cgroup" && namesFreezer(fs[2]) {
-			mounts = append(mounts, cgroupMount{root: mount[3], dir: mount[4], v2: v2})
+	table, _ := mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2"))
+	for _, mount := range table {
+		v2 := mount.FSType == "cgroup2"
+		if v2 || namesFreezer(mount.VFSOptions) {
+			mounts = append(mounts, cgroupMount{root: mount.Root, dir: mount.Mountpoint, v2: v2})
 		}
 	}
 	return mounts

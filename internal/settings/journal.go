@@ -29,9 +29,6 @@ type Journal struct {
 	ID    string    // Of a QuorumJournal.
 }
 
-// Journal returns the shared edit log as the first node sees it.
-func (ns *Nameservice) Journal() (Journal, error) { return ns.Nodes[0].Journal() }
-
 // Journal returns the shared edit log as n sees it.
 func (n *Node) Journal() (Journal, error) {
 	r := &reader{config: n.Config}

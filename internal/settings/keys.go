@@ -31,10 +31,8 @@ const (
 	shared // All nodes of a nameservice should agree on it.
 )
 
+// table has every key that is read from the site files, in the manual's order.
 var table []*Key
-
-// Keys returns every key that is read from the site files, in the manual's order.
-func Keys() []*Key { return table }
 
 type section string
 
@@ -104,13 +102,13 @@ var (
 	keySSHTimeout   = fencing.key("dfs.ha.fencing.ssh.connect-timeout", "30000", Plain, 0, "The limit on `sshfence`'s connection, in milliseconds.")
 
 	_                 = edits.key("hadoop.tmp.dir", "/tmp/hadoop-${user.name}", Plain, 0, "Read only through the next key's default.")
-	keyNameDirs       = edits.key("dfs.namenode.name.dir", "file://${hadoop.tmp.dir}/dfs/name", PerNode, inHDFSDefaults, "The NameNode's own directories.")
+	_                 = edits.key("dfs.namenode.name.dir", "file://${hadoop.tmp.dir}/dfs/name", PerNode, inHDFSDefaults, "The NameNode's own directories.")
 	keyEditsDirs      = edits.key("dfs.namenode.edits.dir", "${dfs.namenode.name.dir}", PerNode, inHDFSDefaults, "The NameNode's own copies of the edit log.")
 	keySharedEdits    = edits.key("dfs.namenode.shared.edits.dir", "", PerNode, shared, "The shared edit log: a path, `file:///path` or `qjournal://host:port;.../id`.")
-	keyMaxOpSize      = edits.key("dfs.namenode.max.op.size", "52428800", Plain, inHDFSDefaults|shared, "The longest valid record, in bytes.")
+	_                 = edits.key("dfs.namenode.max.op.size", "52428800", Plain, inHDFSDefaults|shared, "The NameNode's limit on one record. It is only compared between nodes: zkfc verifies records of any size.")
 	keyTailPeriod     = edits.key("dfs.ha.tail-edits.period", "60", Plain, inHDFSDefaults|shared, "How often a standby reads new edits. A bare number is seconds.")
 	keyTailInProgress = edits.key("dfs.ha.tail-edits.in-progress", "false", Plain, inHDFSDefaults|shared, "Whether a standby also reads the open segment.")
-	keyRollPeriod     = edits.key("dfs.ha.log-roll.period", "120", Plain, inHDFSDefaults|shared, "How often a standby has the log rolled. A bare number is seconds; negative is never.")
+	_                 = edits.key("dfs.ha.log-roll.period", "120", Plain, inHDFSDefaults|shared, "How often a standby has the log rolled. A bare number is seconds; negative is never. It is only compared between nodes.")
 	keyRollBacklog    = edits.key("ha.edits.roll-backlog", "100000", PerNode, ours|shared, "Rolls the log when this many transactions await a standby. `0` turns this off.")
 
 	keyChecks     = gates.key("ha.promotion.checks", "dns,clock", PerNode, ours|shared, "The gates that a node must pass to become active, or `none`.")

@@ -46,13 +46,10 @@ type Local struct {
 
 // Edits is how a NameNode keeps and follows the edit log.
 type Edits struct {
-	NameDirs       []string
 	EditsDirs      []string // Its own copies, without the shared directory.
-	MaxOpSize      int
 	TailPeriod     time.Duration
 	TailInProgress bool
-	RollPeriod     time.Duration // Negative is never.
-	RollBacklog    int64         // In transactions; 0 is off.
+	RollBacklog    int64 // In transactions; 0 is off.
 }
 
 // Gates are the checks that a node must pass to become active.
@@ -161,12 +158,9 @@ func (n *Node) Edits() (Edits, error) {
 
 func (r *reader) edits() Edits {
 	e := Edits{
-		NameDirs:       r.directories(keyNameDirs),
 		EditsDirs:      r.directories(keyEditsDirs),
-		MaxOpSize:      int(r.number(keyMaxOpSize, 1, math.MaxInt32)),
 		TailPeriod:     r.period(keyTailPeriod),
 		TailInProgress: r.flag(keyTailInProgress),
-		RollPeriod:     r.period(keyRollPeriod),
 		RollBacklog:    r.number(keyRollBacklog, 0, math.MaxInt64),
 	}
 	sharedDir := r.journal().Dir

@@ -20,7 +20,7 @@ const (
 func tables() string {
 	var text strings.Builder
 	var section string
-	for _, k := range Keys() {
+	for _, k := range table {
 		if k.Section != section {
 			section = k.Section
 			fmt.Fprintf(&text, "\n### %s\n\n| Key | Default | Suffix | Meaning |\n|---|---|---|---|\n", section)

@@ -93,8 +93,8 @@ func TestDefaults(t *testing.T) {
 	expect(t, l.Journal, Journal{Kind: FileJournal, Dir: "/mnt/edits"})
 	expect(t, l.Gates, Gates{DNS: true, Clock: true, MaxSkew: Timeout{Key: "ha.ntp.max-skew", Duration: 3 * time.Second}})
 	expect(t, l.Edits, Edits{
-		NameDirs: []string{"/data/dfs/name"}, EditsDirs: []string{"/data/dfs/name"}, MaxOpSize: 50 << 20,
-		TailPeriod: time.Minute, RollPeriod: 2 * time.Minute, RollBacklog: 100000,
+		EditsDirs:  []string{"/data/dfs/name"},
+		TailPeriod: time.Minute, RollBacklog: 100000,
 	})
 }
 
@@ -216,7 +216,7 @@ func TestClientHostNeedsOnlyAddresses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	journal, err := ns.Journal()
+	journal, err := ns.Nodes[0].Journal()
 	if len(ns.Nodes) != 2 || journal.Kind != NoJournal || err != nil {
 		t.Errorf("got %v, %v, %v", ns.Nodes, journal, err)
 	}

@@ -30,9 +30,6 @@ type ZooKeeperAccess struct {
 	Canonicalize    bool // Whether a server's name is canonicalized for its principal.
 }
 
-// ZooKeeper returns the election's place as the first node sees it.
-func (ns *Nameservice) ZooKeeper() (ZooKeeper, error) { return ns.Nodes[0].ZooKeeper() }
-
 // ZooKeeper returns the election's place as n sees it.
 func (n *Node) ZooKeeper() (ZooKeeper, error) {
 	r := &reader{config: n.Config}

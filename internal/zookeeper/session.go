@@ -110,10 +110,6 @@ func (s *Session) Done() <-chan struct{} { return s.life.Done() }
 // Err is nil until Done is closed, then matches ErrExpired, ErrClosed or ErrUnreachable.
 func (s *Session) Err() error { return context.Cause(s.life) }
 
-// Connected reports whether the session has a connection. That does not prove
-// that the server is alive, or part of a quorum: only a committed write does.
-func (s *Session) Connected() bool { return s.Server() != "" }
-
 // Server is the server in use, as configured, or "" while disconnected.
 func (s *Session) Server() string {
 	s.mu.Lock()

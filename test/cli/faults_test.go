@@ -40,7 +40,7 @@ func plantedFaults(o operator) {
 	o.await("doctor", 2, "CRITICAL clock (nn2)", "WARNING fencing (nn2)", "/no/such/fencer", "CRITICAL controller (nn3)",
 		"CRITICAL standby", `ha.ntp.max-skew is "3s" on nn1, "2s" on nn2`)
 	o.run("status", 0, "no standby could take over", "clock fail", "nn3: cannot take over: its controller is not running")
-	if role := o.status().Node("nn3").Role; role != lab.Standby {
+	if role := o.status().Node("nn3").RoleWord; role != lab.Standby {
 		o.t.Errorf("without its controller nn3 is shown as %s", role)
 	}
 	o.run("failover", 1, "nn2: ha.failover.never-promote", "nn3: its controller is not running")

@@ -68,7 +68,7 @@ func (s *site) exerciseRPC(t *testing.T, options ipc.ClientOptions) {
 		t.Errorf("rolled from txid %d to a segment at %d", before, first)
 	}
 	info := must(nn.NamespaceInfo(ctx))(t)
-	if info.ClusterID != "interop" || info.LayoutVersion >= 0 || info.SoftwareVersion != s.dist.Version || !strings.HasPrefix(info.BlockPoolID, "BP-") {
+	if info.ClusterID != "interop" || info.LayoutVersion >= 0 || !strings.HasPrefix(info.BlockPoolID, "BP-") {
 		t.Errorf("namespace is %+v", info)
 	}
 	wantAnswer(t, service.TransitionToObserver(ctx, ha.ByUserForced), ha.ClassServiceFailed)

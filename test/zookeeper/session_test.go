@@ -158,7 +158,7 @@ func testExpiry(t *testing.T, server *ensemble.Server) {
 		t.Errorf("the session ended with %v", err)
 	}
 	t.Log(s.Err())
-	if s.ID() != id || s.Connected() || exists(t, observer, "/queued") {
+	if s.ID() != id || s.Server() != "" || exists(t, observer, "/queued") {
 		t.Error("the session was replaced")
 	}
 }

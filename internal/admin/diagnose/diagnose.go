@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"zkfc/failover"
 	"zkfc/internal/admin/survey"
 	"zkfc/internal/codes"
 	"zkfc/internal/rehearse"
@@ -74,7 +75,7 @@ func checkNode(ns *survey.Nameservice, node *survey.Node) (f rehearse.Findings) 
 	checkController(&f, node)
 	switch {
 	case node.Rehearsal != nil:
-	case node.Role == survey.Gone:
+	case node.Role == failover.Gone:
 		f.Add(rehearse.Critical, rehearse.CheckNameNode, rehearse.NameNodeDown, rehearse.NameNodeDownRemedy)
 	case node.Role == survey.Unknown && node.Controller != survey.Ours:
 		f.Add(rehearse.Critical, rehearse.CheckNameNode, "the NameNode "+node.Problem, "Check that its host is up, and look in its log.")

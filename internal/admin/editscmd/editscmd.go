@@ -2,7 +2,6 @@
 package editscmd
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"zkfc/internal/terminal"
 	"zkfc/sharededits"
 )
 
@@ -70,9 +70,7 @@ func withRun(cmd *cobra.Command, run func(dir string) (outcome, error)) *cobra.C
 		switch {
 		case result.value == nil:
 		case *asJSON:
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			err = errors.Join(err, encoder.Encode(result.value))
+			err = errors.Join(err, terminal.New(cmd.OutOrStdout()).JSON(result.value))
 		default:
 			result.print(cmd.OutOrStdout())
 		}

@@ -153,26 +153,15 @@ func describe(err error, address settings.Address) string {
 func (n *Node) adoptStatus() {
 	own := n.Status.NameNode
 	n.Problem = own.Problem
-	switch {
-	case n.Status.Lease.Suspended:
+	n.Role = own.Role
+	if n.Status.Lease.Suspended {
 		n.Role = Suspended
-	case own.Role == failover.Active:
-		n.Role = Active
-	case own.Role == failover.Standby:
-		n.Role = Standby
-	case own.Role == failover.Observer:
-		n.Role = Observer
-	case own.Role == failover.Starting:
-		n.Role = Starting
-		return
-	case own.Role == failover.Gone:
-		n.Role = Gone
-		return
-	default:
-		return
+	}
+	if n.Role == Unknown || n.Role == failover.Starting || n.Role == failover.Gone {
+		return // It has given no figures.
 	}
 	n.Txid, n.SafeMode, n.LiveDataNodes, n.Blocks = &own.Txid, &own.SafeMode, &own.LiveDataNodes, &own.Blocks
-	if n.Role != Active {
+	if n.Role != failover.Active {
 		n.Backlog = &n.Status.Edits.Backlog
 	}
 }
@@ -182,7 +171,7 @@ func (n *Node) adoptDirect(direct Node) {
 	if direct.Role == Unknown && n.Controller == Ours {
 		return
 	}
-	if n.Role = direct.Role; n.Controller != Ours || direct.Role == Gone {
+	if n.Role = direct.Role; n.Controller != Ours || direct.Role == failover.Gone {
 		n.Problem = direct.Problem
 	}
 	overlay(&n.Txid, direct.Txid)
@@ -210,12 +199,13 @@ func askNameNode(ctx context.Context, connector *connect.Connector, node *settin
 	defer rpc.Close()
 	status, err := ha.NewService(rpc).GetServiceStatus(ctx)
 	if err != nil {
-		if seen.Role, seen.Problem = Unknown, describe(err, node.Service); ipc.IsRefused(err) {
-			seen.Role = Gone
+		seen.Role, seen.Problem = Unknown, describe(err, node.Service)
+		if ipc.IsRefused(err) {
+			seen.Role = failover.Gone
 		}
 		return seen
 	}
-	seen.Role = map[ha.State]Role{ha.Initializing: Starting, ha.Active: Active, ha.Standby: Standby, ha.Observer: Observer}[status.State]
+	seen.Role = failover.Role(status.State.String())
 
 	var all sync.WaitGroup
 	client := connector.NameNode(node)

@@ -10,8 +10,9 @@ const enoughPercent = 90
 
 // Judge fills in what follows from the nodes' answers.
 func (ns *Nameservice) Judge() {
-	ns.Actives = IDs(ns.With(func(n *Node) bool { return n.Role == Active }))
+	ns.Actives = IDs(ns.With(func(n *Node) bool { return n.Role == failover.Active }))
 	for _, node := range ns.Nodes {
+		node.RoleWord = wordFor(node.Role)
 		if node.Status != nil {
 			ns.Policy = node.Status.Policy
 		}
@@ -21,7 +22,7 @@ func (ns *Nameservice) Judge() {
 	}
 	active := ns.Active()
 	for _, node := range ns.Nodes {
-		if node.Role == Active {
+		if node.Role == failover.Active {
 			continue
 		}
 		if active != nil && active.Txid != nil && node.Txid != nil {
@@ -51,12 +52,12 @@ func obstacle(node *Node) failover.Reason {
 		return failover.Because(codes.NoController, "its controller %s", node.ControllerProblem)
 	case node.Status != nil && !node.Status.Ready:
 		return node.Status.Unready
-	case node.Role == Gone || node.Role == Unknown:
+	case node.Role == failover.Gone || node.Role == Unknown:
 		return failover.Because(failover.CodeNameNodeDown, "its NameNode %s", node.Problem)
-	case node.Role == Observer:
+	case node.Role == failover.Observer:
 		return failover.Because(failover.CodeObserver, "its NameNode is an observer")
-	case node.Role != Standby:
-		return failover.Because(codes.NotStandby, "its NameNode is %s, not standby", node.Role)
+	case node.Role != failover.Standby:
+		return failover.Because(codes.NotStandby, "its NameNode is %s, not standby", node.RoleWord)
 	case node.Problem != "":
 		return failover.Because(failover.CodeNameNodeUnhealthy, "its NameNode is unhealthy: %s", node.Problem)
 	}

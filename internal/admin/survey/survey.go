@@ -26,19 +26,24 @@ const (
 	NotUsed Controller = "none"  // Automatic failover is off.
 )
 
-// Role is a NameNode's state.
-type Role string
-
-// The roles.
+// What haadmin may find of a NameNode, beside the roles that a controller sees.
 const (
-	Active    Role = "active"
-	Standby   Role = "standby"
-	Observer  Role = "observer"
-	Starting  Role = "starting"
-	Suspended Role = "suspended" // Stopped by its guard.
-	Gone      Role = "down"
-	Unknown   Role = "unknown"
+	Unknown   failover.Role = ""
+	Suspended failover.Role = "suspended" // Stopped by its guard.
 )
+
+// wordFor spells a role as haadmin prints it.
+func wordFor(role failover.Role) string {
+	switch role {
+	case Unknown:
+		return "unknown"
+	case failover.Starting:
+		return "starting"
+	case failover.Gone:
+		return "down"
+	}
+	return string(role)
+}
 
 // Node is one NameNode with its controller. A nil figure is unknown.
 type Node struct {
@@ -46,13 +51,14 @@ type Node struct {
 	Address  string         `json:"address"`
 	Settings *settings.Node `json:"-"`
 
-	Role          Role   `json:"role"`
-	Problem       string `json:"problem,omitempty"` // With the NameNode, or with asking it.
-	Txid          *int64 `json:"txid,omitempty"`
-	Backlog       *int64 `json:"backlog,omitempty"`
-	SafeMode      *bool  `json:"safe_mode,omitempty"`
-	LiveDataNodes *int   `json:"live_datanodes,omitempty"`
-	Blocks        *int64 `json:"blocks,omitempty"`
+	Role          failover.Role `json:"-"`
+	RoleWord      string        `json:"role"`              // Role, as haadmin prints it.
+	Problem       string        `json:"problem,omitempty"` // With the NameNode, or with asking it.
+	Txid          *int64        `json:"txid,omitempty"`
+	Backlog       *int64        `json:"backlog,omitempty"`
+	SafeMode      *bool         `json:"safe_mode,omitempty"`
+	LiveDataNodes *int          `json:"live_datanodes,omitempty"`
+	Blocks        *int64        `json:"blocks,omitempty"`
 
 	Takeover *Prospect `json:"takeover,omitempty"` // Nil for an active.
 

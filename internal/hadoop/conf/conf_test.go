@@ -159,7 +159,7 @@ func FuzzLoad(f *testing.F) {
 			}
 			return
 		}
-		for _, key := range config.Keys() {
+		for key := range config.Raw() {
 			v := config.Get(key)
 			_, intErr := v.Int(0, 1)
 			_, durationErr := v.Duration(time.Second)

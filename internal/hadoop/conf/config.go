@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -156,9 +155,6 @@ func (c *Config) Raw() map[string]string {
 	}
 	return raw
 }
-
-// Keys returns every key that has a value, sorted.
-func (c *Config) Keys() []string { return slices.Sorted(maps.Keys(c.Raw())) }
 
 func (c *Config) find(key string) entry {
 	for ; c != nil; c = c.parent {

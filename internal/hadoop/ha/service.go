@@ -20,7 +20,8 @@ const (
 	ClassServiceFailed     = "org.apache.hadoop.ha.ServiceFailedException"
 )
 
-// State is a NameNode's role. The values are those on the wire.
+// State is a NameNode's role as a number on the wire. Everything above this package
+// uses failover.Role, which is spelt as String gives it.
 type State int
 
 const (

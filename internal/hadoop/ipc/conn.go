@@ -48,12 +48,6 @@ func (c *Conn) Done() <-chan struct{} { return c.life.Done() }
 // at the server's exit without proving it: a busy server closes idle connections.
 func (c *Conn) Err() error { return context.Cause(c.life) }
 
-// LocalAddr is this end of the socket.
-func (c *Conn) LocalAddr() net.Addr { return c.socket.LocalAddr() }
-
-// RemoteAddr is the server's end of the socket.
-func (c *Conn) RemoteAddr() net.Addr { return c.socket.RemoteAddr() }
-
 // Close ends this connection. Its Client dials another when next needed.
 func (c *Conn) Close() error {
 	c.fail(ErrClosed)

@@ -19,15 +19,12 @@ const (
 
 const safeModeGet = 3
 
-// NamespaceInfo identifies a namespace and the software that serves it.
+// NamespaceInfo identifies a namespace.
 type NamespaceInfo struct {
-	ClusterID       string
-	BlockPoolID     string
-	NamespaceID     int32
-	LayoutVersion   int32
-	CTime           int64
-	SoftwareVersion string
-	BuildVersion    string
+	ClusterID     string
+	BlockPoolID   string
+	NamespaceID   int32
+	LayoutVersion int32
 }
 
 // Client keeps a connection for each protocol, opened at first use, because a
@@ -37,15 +34,6 @@ type Client struct{ server, client *ipc.Client }
 // NewClient does no I/O.
 func NewClient(address string, options ipc.ClientOptions) *Client {
 	return &Client{ipc.NewClient(address, ServerProtocol, options), ipc.NewClient(address, ClientProtocol, options)}
-}
-
-// Connect opens both connections ahead of need.
-func (c *Client) Connect(ctx context.Context) error {
-	if _, err := c.server.Connect(ctx); err != nil {
-		return err
-	}
-	_, err := c.client.Connect(ctx)
-	return err
 }
 
 // Close ends both connections.
@@ -86,7 +74,6 @@ func (c *Client) NamespaceInfo(ctx context.Context) (NamespaceInfo, error) {
 	}
 	return NamespaceInfo{
 		ClusterID: storage.Text(3), BlockPoolID: info.Text(3),
-		NamespaceID: int32(storage.Uint(2)), LayoutVersion: int32(storage.Uint(1)), CTime: storage.Int(4),
-		SoftwareVersion: info.Text(5), BuildVersion: info.Text(1),
+		NamespaceID: int32(storage.Uint(2)), LayoutVersion: int32(storage.Uint(1)),
 	}, nil
 }

@@ -35,13 +35,13 @@ func (d *Daemon) start(ctx context.Context, action failover.Action) {
 		d.peers.CancelFences(a)
 
 	case failover.SyncSlots:
-		d.slots.requests <- a
+		d.slots.StartSync(a)
 	case failover.PrepareEdits:
-		go func() { d.loop.post(d.edits.prepare(ctx, a)) }()
+		go d.edits.Prepare(ctx, a)
 	case failover.ConfirmReplay:
-		go func() { d.loop.post(d.edits.confirm(ctx, a)) }()
+		go d.edits.Confirm(ctx, a)
 	case failover.CheckWriter:
-		go func() { d.loop.post(d.edits.checkWriter(ctx, a)) }()
+		go d.edits.CheckWriter(ctx, a)
 
 	case failover.ArmGuard:
 		d.guardLink.Arm(a)

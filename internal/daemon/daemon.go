@@ -28,6 +28,7 @@ import (
 	"zkfc/internal/rehearse"
 	"zkfc/internal/resolve"
 	"zkfc/internal/settings"
+	"zkfc/internal/shareddir"
 	"zkfc/internal/wait"
 	"zkfc/internal/web"
 	"zkfc/internal/zookeeper"
@@ -68,8 +69,8 @@ type Daemon struct {
 	peers     *peer.Group
 	guardLink *guardlink.Link
 	history   *history.Recorder
-	slots     *slotWorker  // Nil on JournalNodes.
-	edits     *editsWorker // Nil on JournalNodes.
+	slots     *shareddir.Slots // Nil on JournalNodes.
+	edits     *shareddir.Edits // Nil on JournalNodes.
 
 	rolledAt int64 // The active's txid when we last had it roll.
 }
@@ -127,8 +128,8 @@ func (d *Daemon) Run(stop context.Context, guard Guard) error {
 		go watch(ctx)
 	}
 	if d.config.FileJournal {
-		go d.slots.run(ctx)
-		go d.edits.run(ctx)
+		go d.slots.Run(ctx)
+		go d.edits.Run(ctx)
 	}
 	defer context.AfterFunc(stop, func() { d.loop.post(failover.Shutdown{}) })()
 	d.guard.Ready()

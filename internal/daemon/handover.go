@@ -117,7 +117,7 @@ func (d *Daemon) refresh(ctx context.Context) {
 	if d.config.FileJournal {
 		d.inspector.CheckSharedDirInUse(ctx)
 		_, _ = d.inspector.ReadTxid(ctx) // The last known txid will do.
-		d.edits.poll(ctx)
+		d.edits.Poll(ctx)
 	}
 	_, _ = d.Ping(ctx) // Only a stopping controller fails, and it refuses what follows.
 }

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"zkfc/clock/ntp"
 	"zkfc/failover"
@@ -16,6 +15,7 @@ import (
 	"zkfc/internal/localnode"
 	"zkfc/internal/peer"
 	"zkfc/internal/process"
+	"zkfc/internal/shareddir"
 	"zkfc/internal/web"
 	"zkfc/internal/zookeeper"
 )
@@ -44,10 +44,24 @@ func (d *Daemon) wire() (err error) {
 	d.history = history.NewRecorder(history.Config{Node: d.config.Node, Rewrite: d.election.Rewrite, Log: d.log})
 	d.doctor = d.newDoctor()
 	if d.config.FileJournal {
-		d.edits = newEditsWorker(d)
-		d.slots, err = newSlotWorker(d)
+		return d.wireSharedDir()
 	}
-	return err
+	return nil
+}
+
+func (d *Daemon) wireSharedDir() (err error) {
+	slots := shareddir.SlotsConfig{Dir: d.local.Journal.Dir, Node: d.config.Node}
+	for _, node := range d.local.Peers {
+		slots.Peers = append(slots.Peers, node.ID)
+	}
+	if d.slots, err = shareddir.NewSlots(slots, d.loop.post); err != nil {
+		return err
+	}
+	d.edits = shareddir.NewEdits(shareddir.EditsConfig{
+		Dir: d.local.Journal.Dir, LocalDirs: d.local.Edits.EditsDirs, Node: d.config.Node, NewActive: d.timeouts().NewActive,
+		Inspector: d.inspector, StillHighest: d.slots.StillHighest, Log: d.log,
+	}, d.loop.post)
+	return nil
 }
 
 // newPeers also tells the machine's configuration what the fencing methods are worth.
@@ -107,9 +121,7 @@ func (d *Daemon) newInspector() (*inspect.Inspector, error) {
 	}
 	if d.config.FileJournal {
 		config.SharedDir = d.local.Journal.Dir
-		config.SharedTarget = func(ctx context.Context) (string, error) {
-			return onWorker(ctx, d.edits, func() (string, error) { return filepath.EvalSymlinks(d.local.Journal.Dir) })
-		}
+		config.SharedTarget = func(ctx context.Context) (string, error) { return d.edits.Target(ctx) }
 	}
 	return inspect.New(config, d.loop.post), err
 }
@@ -131,7 +143,7 @@ func (d *Daemon) newElection() *election.Election {
 		Seen: func(view failover.View, history zookeeper.Node) {
 			d.history.Seen(history)
 			if d.config.FileJournal {
-				d.edits.noteSegments(view)
+				d.edits.NoteSegments(view)
 			}
 		},
 	}, d.loop.post)
@@ -144,7 +156,7 @@ func (d *Daemon) newNameNode() *localnode.Node {
 		HealthInterval: d.config.HealthInterval, StallTimeout: d.config.StallTimeout,
 		HealthRPC: d.timeouts().HealthRPC, NewActive: d.timeouts().NewActive, Guarded: d.config.FileJournal,
 		Probed: d.inspector.NoteProbe, Log: d.log,
-		MountHangs: func() bool { return d.config.FileJournal && d.slots.hung() },
+		MountHangs: func() bool { return d.config.FileJournal && d.slots.Hung() },
 		Listener: func(ctx context.Context) (*process.Process, error) {
 			ip, err := d.network.OwnAddress(ctx, self.Service.Host)
 			if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"zkfc/internal/codes"
 	"zkfc/internal/daemon"
+	"zkfc/internal/formatzk"
 	"zkfc/internal/guard"
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/kept"
@@ -78,7 +79,7 @@ func format(options conf.Options, flags []string) error {
 	}
 	log, flush := logging.New(os.Stderr, local.LogLevel, local.LogJSON)
 	defer flush()
-	return daemon.Format(context.Background(), local, log, force, func(question string) bool {
+	return formatzk.Run(context.Background(), local, log, force, func(question string) bool {
 		return interactive && prompt.Confirm(os.Stdin, os.Stderr, question)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"zkfc/internal/daemon"
 	"zkfc/internal/election"
+	"zkfc/internal/formatzk"
 	"zkfc/internal/guard"
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/settings"
@@ -41,11 +42,11 @@ var exitCodes = []struct {
 	cause error
 	code  int
 }{
-	{daemon.ErrDeclined, 2},
+	{formatzk.ErrDeclined, 2},
 	{election.ErrNotFormatted, 3},
 	{daemon.ErrFencing, 4},
 	{settings.ErrAutomaticFailoverOff, 5},
-	{daemon.ErrUnreachable, 6},
+	{formatzk.ErrUnreachable, 6},
 }
 
 func main() {

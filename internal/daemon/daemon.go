@@ -89,10 +89,7 @@ func New(local *settings.Local, log *slog.Logger) (*Daemon, error) {
 		GracefulTimeout: d.timeouts().GracefulFence.Duration, HealthInterval: d.timeouts().CheckInterval.Duration,
 		WaitForMethods: local.WaitForFencing, Priority: local.Self.Priority, NeverPromote: local.Self.NeverPromote,
 	}
-	if d.network, err = newNetwork(local); err != nil {
-		return nil, err
-	}
-	if d.connector, err = connect.ForController(local, connectOptions(d.network, log)); err != nil {
+	if d.connector, d.network, err = connect.OnOwnNetwork(local, log); err != nil {
 		return nil, err
 	}
 	if err := d.wire(); err != nil {

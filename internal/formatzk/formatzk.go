@@ -1,4 +1,5 @@
-package daemon
+// Package formatzk is the command zkfc -formatZK.
+package formatzk
 
 import (
 	"context"
@@ -14,7 +15,7 @@ import (
 	"zkfc/internal/zookeeper"
 )
 
-// Errors of Format that have exit codes of their own.
+// Errors that have exit codes of their own.
 var (
 	ErrDeclined    = errors.New("not formatting")
 	ErrUnreachable = errors.New("cannot reach ZooKeeper")
@@ -23,14 +24,10 @@ var (
 // deleteAttempts allows for live controllers, which put their znodes back as they go.
 const deleteAttempts = 10
 
-// Format makes the nameservice's znode. If it exists it is wiped, when forced or
+// Run makes the nameservice's znode. If it exists it is wiped, when forced or
 // when confirm agrees; but a live election only when forced.
-func Format(ctx context.Context, local *settings.Local, log *slog.Logger, force bool, confirm func(question string) bool) error {
-	network, err := newNetwork(local)
-	if err != nil {
-		return err
-	}
-	connector, err := connect.ForController(local, connectOptions(network, log))
+func Run(ctx context.Context, local *settings.Local, log *slog.Logger, force bool, confirm func(question string) bool) error {
+	connector, _, err := connect.OnOwnNetwork(local, log)
 	if err != nil {
 		return err
 	}

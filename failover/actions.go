@@ -95,7 +95,7 @@ type Resume struct{ Seq uint64 }
 // DisarmGuard lets the NameNode run without a deadline. It continues no suspended process.
 type DisarmGuard struct{ Seq uint64 }
 
-// Reply answers a TakeOver or a Cede.
+// Reply answers a PlanFailover, a TakeOver or a Cede.
 type Reply struct {
 	Request uint64
 	Refusal Reason // The zero Reason on success.

@@ -25,6 +25,9 @@ type Config struct {
 	HealthInterval  time.Duration
 	Damping         time.Duration // Least time between two failovers away from a merely slow node.
 
+	// RollBacklog is how many transactions may await a standby before it has the active's log rolled. Zero: any number.
+	RollBacklog int64
+
 	WaitForMethods bool
 	Priority       int
 	NeverPromote   bool

@@ -31,6 +31,10 @@
 // renew the lease (lease.go), talk to the guard (guardlink.go), track the one
 // transitionToActive (promotion.go), and answer operators (requests.go).
 //
+// Errands (errands.go) are small machines that see neither facts nor role, only what
+// they are handed. They see a planned failover through (planned.go, with catchup.go
+// and ceding.go), bound the backlog (backlog.go) and repair the breadcrumb (crumbrepair.go).
+//
 // # Habits
 //
 //   - A function that answers a question changes nothing. Code that waits for a time

@@ -93,7 +93,7 @@ type Transitioned struct {
 
 // Fitness is the latest word of the background checks: gates, edit log and NameNode storage.
 type Fitness struct {
-	Blocker  Reason // The zero Reason if nothing forbids promotion.
+	Faults
 	SafeMode bool
 	Backlog  int64 // Transactions that the NameNode has yet to apply.
 	Segment  int64

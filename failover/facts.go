@@ -19,6 +19,7 @@ type facts struct {
 	fitness  Fitness
 	policy   PolicySeen
 	requests requests
+	errands  errands
 	shutdown shutdown
 }
 
@@ -41,7 +42,7 @@ type news struct {
 
 func newFacts(cfg Config, now Instant) facts {
 	f := facts{cfg: cfg, started: now, now: now}
-	f.fitness.Blocker = Because(CodeUnchecked, "the promotion checks have not finished their first run")
+	f.fitness.GatePending = Because(CodeUnchecked, "the promotion checks have not finished their first run")
 	for _, p := range cfg.Peers {
 		f.peers = append(f.peers, &peer{Peer: p})
 	}

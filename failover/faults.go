@@ -21,9 +21,9 @@ func (f Faults) EditsProblem() Reason {
 	return f.Damage
 }
 
-// Blocker is the fault that bars promotion. A fault that was found comes before a
+// blocker is the fault that bars promotion. A fault that was found comes before a
 // check that is still to be made, which it often causes and which has no remedy of its own.
-func (f Faults) Blocker() Reason {
+func (f Faults) blocker() Reason {
 	switch {
 	case !f.GateFailed.None():
 		return f.GateFailed

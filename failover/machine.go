@@ -22,6 +22,11 @@ type output struct {
 	withdrew bool // A bid was withdrawn.
 }
 
+func (o *output) do(action Action) { o.actions = append(o.actions, action) }
+
+// wakeBy takes a time that is still ahead.
+func (o *output) wakeBy(at Instant) { o.wakeAt = min(o.wakeAt, at) }
+
 // New returns a Machine that knows nothing yet.
 func New(cfg Config, now Instant) *Machine {
 	m := &Machine{facts: newFacts(cfg, now)}
@@ -46,12 +51,13 @@ func (m *Machine) Step(now Instant, event Event) Decision {
 
 // digest lets the small machines take in the event, so that the role decides on their latest state.
 func (m *Machine) digest() {
-	m.admitTakeOver()
+	m.admitTakeOver(m.news.takeOver)
 	m.thawOnceDisarmed()
 	m.digestRenewal()
 	m.digestSlots()
 	m.trackPeers()
 	m.recoverOwnSlot()
+	m.prepareErrands()
 }
 
 // decide lets the role act. Each line works on the role that the line before it left.
@@ -94,10 +100,11 @@ func (m *Machine) follow() {
 	}
 	m.keepHeartbeat()
 	m.answerRequests()
+	m.followErrands()
 	m.windUp()
 }
 
-func (m *Machine) do(action Action) { m.out.actions = append(m.out.actions, action) }
+func (m *Machine) do(action Action) { m.out.do(action) }
 
 // nextSerial gives the number by which an answer is matched to its call. It is never zero.
 func (m *Machine) nextSerial() uint64 {

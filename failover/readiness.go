@@ -33,8 +33,8 @@ func (f *facts) unready() Reason {
 		return Because(CodeSharedDirLost, "the shared directory is not answering")
 	case n.unhealthy != "":
 		return Because(CodeNameNodeUnhealthy, "the NameNode is unhealthy: %s", n.unhealthy)
-	case !f.fitness.Blocker.None():
-		return f.fitness.Blocker
+	case !f.fitness.blocker().None():
+		return f.fitness.blocker()
 	case f.lockIsForeign() && !f.badCrumb().None(): // With the lock free it bids, so that the history shows the block.
 		return f.badCrumb()
 	case f.ceded():

@@ -19,13 +19,13 @@ func (e Cede) record(f *facts) {
 }
 
 // admitTakeOver accepts one request at a time. The operator's wish ends any wait that this node was keeping.
-func (m *Machine) admitTakeOver() {
-	request, r := m.news.takeOver, &m.requests
+func (m *Machine) admitTakeOver(request *TakeOver) {
+	r := &m.requests
 	if request == nil {
 		return
 	}
 	if r.takeOver != nil {
-		m.do(Reply{request.Request, Because(CodeTakingOver, "%s has asked for a failover to this node already", r.takeOver.By)})
+		m.replyToTakeOver(request, Because(CodeTakingOver, "%s has asked for a failover to this node already", r.takeOver.By))
 		return
 	}
 	r.takeOver = request
@@ -69,7 +69,7 @@ func (m *Machine) answerTakeOverIfDecided() {
 func (m *Machine) answerTakeOver(refusal Reason) {
 	if request := m.requests.takeOver; request != nil {
 		m.requests.takeOver = nil
-		m.do(Reply{request.Request, refusal})
+		m.replyToTakeOver(request, refusal)
 	}
 }
 

@@ -68,7 +68,9 @@ func (m *Machine) exitAt(at Instant) {
 }
 
 func (m *Machine) exit(problem string) {
-	m.answerTakeOver(Because(CodeStopping, "the controller is stopping"))
+	stopping := Because(CodeStopping, "the controller is stopping")
+	m.answerTakeOver(stopping)
+	m.abandonErrands(stopping)
 	m.shutdown.exited = true
 	m.do(Exit{problem})
 }

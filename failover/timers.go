@@ -9,7 +9,7 @@ func (f *facts) justStarted() bool { return !f.reached(f.started.Add(startPatien
 // wakeAt asks for a Step at that time, unless it has passed. The request lasts until the next Step.
 func (m *Machine) wakeAt(at Instant) {
 	if at > m.now {
-		m.out.wakeAt = min(m.out.wakeAt, at)
+		m.out.wakeBy(at)
 	}
 }
 

@@ -87,16 +87,10 @@ func newCluster(t *testing.T, l layout, seed uint64, adjust func(int, *setup)) *
 	return c
 }
 
-// apacheTakesLock does what Apache's controller does on winning an election.
 func (c *cluster) apacheTakesLock(n *node) {
-	write := failover.Op{Kind: failover.Create, Znode: failover.CrumbZnode}
-	if c.zk.crumb != nil {
-		write.Kind, write.Version = failover.Set, -1
-	}
-	if _, ok := c.zk.multi(c.world, n, c.zk.open(), []failover.Op{{Kind: failover.Create, Znode: failover.LockZnode}, write}); !ok {
+	if !n.apacheWins() {
 		c.t.Fatal("the lock is not free")
 	}
-	n.process.becomeActive(func() {})
 }
 
 func (c *cluster) endHoldersSession() { c.zk.expire(c.world, c.zk.sessions[c.zk.lock.Owner-1]) }

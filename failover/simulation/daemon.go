@@ -49,6 +49,7 @@ func (n *node) startDaemon() {
 	d.send(n.policy)
 	d.w.after(d.n.delay(zkDelays), d.connect)
 	d.keepProbing()
+	d.keepReportingProgress()
 }
 
 func (d *daemon) die() {
@@ -174,7 +175,21 @@ func (d *daemon) start(action failover.Action) {
 	case failover.DisarmGuard:
 		d.askGuard(a.Seq, d.guard.disarm)
 	case failover.Reply:
-		d.w.replies[a.Request] = a.Refusal
+		d.w.reply(a.Request, a.Refusal)
+	case failover.ConnectPeer:
+		d.connectPeer(a)
+	case failover.MeasureBacklog:
+		d.measureBacklog(a)
+	case failover.RollLog:
+		d.rollLog(a)
+	case failover.CedePeer:
+		d.cedePeer(a)
+	case failover.AskRole:
+		d.askRole(a)
+	case failover.RemoveBreadcrumb:
+		d.removeBreadcrumb(a)
+	case failover.RepairEnded:
+		d.w.reply(a.Request, failover.Reason{})
 	case failover.Report:
 		d.w.history = append(d.w.history, a.Transition)
 	case failover.Exit:

@@ -23,7 +23,7 @@ func describe(message any) description {
 	name := reflect.TypeOf(message).Name()
 	plain := description{text: name + fields(message)}
 	switch m := message.(type) {
-	case failover.Tick, failover.ZooKeeperSeen, failover.ProbePeer, failover.Fitness, failover.NameNodeStopped:
+	case failover.Tick, failover.ZooKeeperSeen, failover.ProbePeer, failover.Fitness, failover.NameNodeStopped, failover.ProgressSeen:
 		plain.noise = true
 	case failover.Committed:
 		return description{text: name + " " + outcomes[m.Outcome], noise: m.Outcome != failover.Refused}
@@ -35,6 +35,13 @@ func describe(message any) description {
 		plain.noise, plain.routine = m.Problem == "", true
 	case failover.NameNodeSeen, failover.PolicySeen, failover.ZooKeeperLost:
 		plain.routine = true
+	case failover.MeasureBacklog:
+		plain.routine = true
+	case failover.BacklogMeasured:
+		plain.routine, plain.text, plain.detail = true, name+flag(!m.OK, "in vain"), fmt.Sprint(" written=", m.Written)
+		plain.text += fmt.Sprint(" applied=", m.Applied)
+	case failover.RepairBreadcrumb:
+		plain.text = name
 	case failover.PeerProbed:
 		plain.routine, plain.about = true, m.Node
 	case failover.Commit:

@@ -64,7 +64,7 @@ func (p *process) openSegment() {
 
 func (p *process) closeSegment() {
 	p.w.log(p.n.id, "NAMENODE STANDBY")
-	p.role = failover.Standby
+	p.role, p.standbySince = failover.Standby, p.w.now
 	if j := &p.w.journal; j.writer == p {
 		j.writer = nil
 	}

@@ -25,6 +25,8 @@ type process struct {
 	current *call
 	parked  func() // The rest of the current call, while the process is stopped.
 
+	standbySince time.Duration // It had read the whole log then.
+
 	txid       int64
 	firstTxid  int64
 	superseded bool
@@ -57,7 +59,7 @@ func (n *node) startNameNode() {
 	if n.process != nil {
 		n.restarts++
 	}
-	n.process = &process{n: n, w: n.w, role: failover.Standby}
+	n.process = &process{n: n, w: n.w, role: failover.Standby, standbySince: n.w.now}
 	if !n.hidden {
 		n.process.name = "pid" + strconv.Itoa(n.w.next())
 	}
@@ -192,7 +194,7 @@ func (p *process) becomeActive(finish func()) {
 	}
 	p.work(p.n.delay(slowTransitions), func() {
 		p.recoverJournal()
-		p.work(p.n.transitionTime+p.n.stall(slowTransitions), func() {
+		p.work(p.n.transitionTime+p.replayTime()+p.n.stall(slowTransitions), func() {
 			p.openSegment()
 			if !p.dead {
 				finish()

@@ -43,10 +43,14 @@ func TestPlannedFailoverIgnoresADeadThirdNode(t *testing.T) {
 }
 
 func TestUnfitNodeIsNeverPromotedNorDemoted(t *testing.T) {
-	for _, code := range []failover.Code{failover.CodeClock, failover.CodeEditsDropped, failover.CodeEditsDiverged} {
+	for code, faults := range map[failover.Code]failover.Faults{
+		failover.CodeClock:         {GateFailed: failover.Because(failover.CodeClock, "unfit")},
+		failover.CodeEditsDropped:  {Dropped: failover.Because(failover.CodeEditsDropped, "unfit")},
+		failover.CodeEditsDiverged: {Damage: failover.Because(failover.CodeEditsDiverged, "unfit")},
+	} {
 		play(t, fileLayouts, nil, func(c *cluster) {
 			for _, n := range c.nodes {
-				n.setFitness(failover.Fitness{Blocker: failover.Because(code, "unfit")})
+				n.setFitness(failover.Fitness{Faults: faults})
 			}
 			c.expectReply(c.second.takeOver(), code, 0)
 			c.expectServingFor(20 * time.Second)
@@ -211,10 +215,7 @@ func TestMigrationFromApacheCostsAtMostOneHandover(t *testing.T) {
 
 func TestAServingNodeMendsASpoiltBreadcrumb(t *testing.T) {
 	play(t, allLayouts, nil, func(c *cluster) {
-		spoilt := *c.zk.crumb
-		spoilt.Version, spoilt.Mzxid, spoilt.Value = spoilt.Version+1, spoilt.Mzxid+1, failover.NodeInfo{Problem: "is empty"}
-		c.zk.crumb = &spoilt
-		c.zk.changed(c.world)
+		c.spoilBreadcrumb()
 		c.expectServingFor(3 * c.lease)
 		if c.zk.crumb.Value.Node != c.first.id {
 			c.t.Errorf("the breadcrumb is %+v", c.zk.crumb.Value)

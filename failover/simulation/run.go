@@ -11,17 +11,29 @@ import (
 // It allows for the longest back-off after a blocked takeover, twice.
 const RecoveryBound = 20 * time.Second
 
+// One seed in so many has operators at work under load, or begins under Apache's controller.
+const (
+	operatorsEvery = 5
+	migrationEvery = 23
+)
+
 // Run plays one seed: a random cluster, a storm of faults, then calm. It returns
 // the promise that was broken, or nil. A trace, if not nil, gets every step.
 func Run(seed uint64, trace io.Writer) *Violation {
 	w := newWorld(seed, trace)
 	lease := pick(w, 500*ms, 500*ms, time.Second)
-	if w.chance(ambushShare) {
+	switch {
+	case seed%migrationEvery == migrationEvery-1:
+		w.layMigration(lease)
+	case w.chance(ambushShare):
 		w.layAmbush(lease)
-	} else {
+	default:
 		fileJournal := w.chance(0.9)
 		w.storm.gentle = fileJournal && w.chance(0.15)
 		w.install(fileJournal, w.randomSetups(lease))
+		if seed%operatorsEvery == operatorsEvery-1 {
+			w.addOperators()
+		}
 		for _, n := range w.nodes {
 			n.boot()
 		}
@@ -35,6 +47,7 @@ func Run(seed uint64, trace io.Writer) *Violation {
 	if w.chance(0.03) {
 		steady = 4 * lease
 	}
+	w.awaitReplies()
 	w.awaitOneActive(steady)
 	return w.broken
 }

@@ -30,6 +30,7 @@ type storm struct {
 	longest time.Duration
 	odds    [troubles]float64
 	faults  []fault
+	always  []fault // Among the faults, whichever others are drawn.
 	aim     float64 // The odds of a fault just as a controller changes course.
 	budget  int
 	gentle  bool
@@ -117,6 +118,7 @@ func (w *world) brewStorm(lease time.Duration) {
 	for range 1 + w.random.IntN(4) {
 		s.faults = append(s.faults, pick(w, menu...))
 	}
+	s.faults = append(s.faults, s.always...)
 	if w.chance(0.6) {
 		s.faults = append(s.faults, plannedFailover)
 	}

@@ -87,12 +87,18 @@ func (s *transcript) build(d *datadriven.TestData) {
 			unguarded: has("unguarded") || has("hidden"), hidden: has("hidden"), apache: has("apache"), realFencer: has("fencer"),
 			rpcTimeout: 45 * time.Second, sessionTimeout: 20 * time.Second, transitionTime: 20 * ms, restartDelay: forever,
 		}
+		if has("roll-backlog") {
+			setups[i].config.RollBacklog = 100_000
+		}
 		if has("long-lease") {
 			setups[i].config.Lease *= 2
 		}
 	}
 	s.cluster = &cluster{world: newWorld(1, nil), t: s.t}
 	s.script, s.storm.end = s, forever
+	if d.HasArg("load") {
+		s.load = load{rate: 10_000, replayRate: 200_000, tailPeriod: 20 * time.Second}
+	}
 	s.install(journal == "file", setups)
 	for _, n := range s.nodes {
 		n.startNameNode()
@@ -143,40 +149,43 @@ func (s *transcript) output(d *datadriven.TestData) string {
 
 // nodeFaults take a node and a length of time, which is for ever if the script gives none.
 var nodeFaults = map[string]func(*node, time.Duration){
-	"crash":          func(n *node, _ time.Duration) { n.process.exit() },
-	"start-namenode": func(n *node, _ time.Duration) { n.startNameNode() },
-	"start-service":  func(n *node, _ time.Duration) { n.startService() },
-	"freeze":         func(n *node, length time.Duration) { n.process.freeze(length) },
-	"sicken":         func(n *node, length time.Duration) { n.process.sickUntil = n.w.now + length },
-	"skip-edits":     func(n *node, _ time.Duration) { n.process.skipsEdits = true },
-	"power-off":      (*node).powerOff,
-	"isolate":        (*node).isolate,
-	"cut-zookeeper":  (*node).cutZooKeeper,
-	"cut-network":    (*node).cutNetwork,
-	"hang-mount":     (*node).hangDisk,
-	"kill-daemon":    (*node).killDaemon,
-	"kill-both":      (*node).stopService,
-	"stop-daemon":    func(n *node, length time.Duration) { n.daemon.stop(length) },
-	"stop-guard":     func(n *node, length time.Duration) { n.guard.stop(length) },
-	"lapse":          func(n *node, _ time.Duration) { n.guard.suspend() },
-	"terminate":      func(n *node, _ time.Duration) { n.terminate() },
-	"cede":           func(n *node, length time.Duration) { n.cede(length) },
-	"pause":          func(n *node, _ time.Duration) { n.setPolicy(failover.PolicySeen{Paused: true}) },
-	"resume":         func(n *node, _ time.Duration) { n.setPolicy(failover.PolicySeen{}) },
-	"drain":          func(n *node, _ time.Duration) { n.setPolicy(failover.PolicySeen{Drained: true}) },
-	"erase-slot":     func(n *node, _ time.Duration) { n.slot = storedSlot{} },
-	"show-slot":      func(n *node, _ time.Duration) { n.w.log(n.id, "SLOT "+describeSlot(n.slot.slot)) },
+	"crash":           func(n *node, _ time.Duration) { n.process.exit() },
+	"start-namenode":  func(n *node, _ time.Duration) { n.startNameNode() },
+	"start-service":   func(n *node, _ time.Duration) { n.startService() },
+	"freeze":          func(n *node, length time.Duration) { n.process.freeze(length) },
+	"sicken":          func(n *node, length time.Duration) { n.process.sickUntil = n.w.now + length },
+	"skip-edits":      func(n *node, _ time.Duration) { n.process.skipsEdits = true },
+	"power-off":       (*node).powerOff,
+	"isolate":         (*node).isolate,
+	"cut-zookeeper":   (*node).cutZooKeeper,
+	"cut-network":     (*node).cutNetwork,
+	"hang-mount":      (*node).hangDisk,
+	"kill-daemon":     (*node).killDaemon,
+	"kill-both":       (*node).stopService,
+	"stop-daemon":     func(n *node, length time.Duration) { n.daemon.stop(length) },
+	"stop-guard":      func(n *node, length time.Duration) { n.guard.stop(length) },
+	"lapse":           func(n *node, _ time.Duration) { n.guard.suspend() },
+	"terminate":       func(n *node, _ time.Duration) { n.terminate() },
+	"cede":            func(n *node, length time.Duration) { n.cede(length) },
+	"failover":        func(n *node, catchUp time.Duration) { n.planFailover(catchUp) },
+	"collect-garbage": func(n *node, length time.Duration) { n.process.collectGarbage(length) },
+	"pause":           func(n *node, _ time.Duration) { n.setPolicy(failover.PolicySeen{Paused: true}) },
+	"resume":          func(n *node, _ time.Duration) { n.setPolicy(failover.PolicySeen{}) },
+	"drain":           func(n *node, _ time.Duration) { n.setPolicy(failover.PolicySeen{Drained: true}) },
+	"erase-slot":      func(n *node, _ time.Duration) { n.slot = storedSlot{} },
+	"show-slot":       func(n *node, _ time.Duration) { n.w.log(n.id, "SLOT "+describeSlot(n.slot.slot)) },
 }
 
 var clusterFaults = map[string]func(*cluster){
-	"delete-znodes": (*cluster).deleteZnodes,
-	"delete-term":   func(c *cluster) { c.zk.term = nil; c.zk.changed(c.world) },
-	"expire-holder": (*cluster).endHoldersSession,
-	"tear-log":      func(c *cluster) { c.journal.torn = true },
-	"damage-log":    func(c *cluster) { c.journal.damaged = true },
-	"break-calls":   func(c *cluster) { c.storm.odds[brokenCalls] = 1 },
-	"mend-calls":    func(c *cluster) { c.storm.odds[brokenCalls] = 0 },
-	"spoil-slots":   func(c *cluster) { c.storm.odds[badReads] = 1 },
+	"delete-znodes":    (*cluster).deleteZnodes,
+	"delete-term":      func(c *cluster) { c.zk.term = nil; c.zk.changed(c.world) },
+	"expire-holder":    (*cluster).endHoldersSession,
+	"spoil-breadcrumb": (*cluster).spoilBreadcrumb,
+	"tear-log":         func(c *cluster) { c.journal.torn = true },
+	"damage-log":       func(c *cluster) { c.journal.damaged = true },
+	"break-calls":      func(c *cluster) { c.storm.odds[brokenCalls] = 1 },
+	"mend-calls":       func(c *cluster) { c.storm.odds[brokenCalls] = 0 },
+	"spoil-slots":      func(c *cluster) { c.storm.odds[badReads] = 1 },
 }
 
 var slowThings = map[string]trouble{"calls": delayedCalls, "transitions": slowTransitions, "disk": diskDelays}
@@ -202,6 +211,10 @@ func (s *transcript) nodeCommand(n *node, verb string, args []string) {
 	switch verb {
 	case "take-over":
 		n.takeOver(args...)
+	case "repair-breadcrumb":
+		n.repairBreadcrumb(text)
+	case "find":
+		n.setFitness(failover.Fitness{Faults: s.faults(args)})
 	case "slow":
 		thing, known := slowThings[args[0]]
 		if !known {
@@ -229,6 +242,31 @@ func (s *transcript) nodeCommand(n *node, verb string, args []string) {
 		}
 		nodeFaults[verb](n, s.duration(args))
 	}
+}
+
+// faults are what the background checks find, by name.
+func (s *transcript) faults(names []string) (f failover.Faults) {
+	for _, name := range names {
+		switch name {
+		case "clock":
+			f.GateFailed = failover.Because(failover.CodeClock, "the clock is an hour ahead")
+		case "dropped":
+			f.Dropped = failover.Because(failover.CodeEditsDropped, "the NameNode is not using the shared directory")
+		case "damage":
+			f.Damage = failover.Because(failover.CodeEditsDamaged, "a segment is missing")
+		case "locked-out":
+			f.LockedOut = "the ticket has expired"
+		case "gate-pending":
+			f.GatePending = failover.Because(failover.CodeUnchecked, "the dns check has no result")
+		case "position-unknown":
+			f.PositionUnknown = true
+		case "storage-pending":
+			f.StoragePending = failover.Because(failover.CodeUnchecked, "the NameNode's web server has not answered")
+		default:
+			s.t.Fatalf("no check finds %q", name)
+		}
+	}
+	return f
 }
 
 func (s *transcript) refusal(action any) failover.Event {

@@ -34,6 +34,9 @@ type world struct {
 	serial  int
 	history []failover.Transition
 	replies map[uint64]failover.Reason
+	onReply map[uint64]func() // For a request that another controller has made.
+	owed    []owed
+	load    load
 }
 
 // script directs a run by hand. Under it nothing is left to chance, so a transcript
@@ -62,7 +65,7 @@ func (v *Violation) Error() string {
 
 func newWorld(seed uint64, trace io.Writer) *world {
 	return &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace,
-		replies: map[uint64]failover.Reason{}, journal: journal{nfs3: seed%2 == 0}}
+		replies: map[uint64]failover.Reason{}, onReply: map[uint64]func(){}, journal: journal{nfs3: seed%2 == 0}}
 }
 
 func (w *world) violate(safety bool, format string, args ...any) {

@@ -13,6 +13,8 @@ func (d *Daemon) start(ctx context.Context, action failover.Action) {
 	switch a := action.(type) {
 	case failover.Commit:
 		go d.election.Commit(ctx, a)
+	case failover.RemoveBreadcrumb:
+		go d.election.RemoveBreadcrumb(ctx, a)
 	case failover.Report:
 		d.history.Record(a.Transition)
 
@@ -33,6 +35,16 @@ func (d *Daemon) start(ctx context.Context, action failover.Action) {
 		d.peers.StartFence(ctx, a)
 	case failover.CancelFences:
 		d.peers.CancelFences(a)
+	case failover.ConnectPeer:
+		go d.peers.Connect(ctx, a)
+	case failover.MeasureBacklog:
+		go d.peers.MeasureBacklog(ctx, a)
+	case failover.RollLog:
+		go d.peers.RollLog(ctx, a)
+	case failover.CedePeer:
+		go d.peers.Cede(ctx, a)
+	case failover.AskRole:
+		go d.peers.AskRole(ctx, a)
 
 	case failover.SyncSlots:
 		d.slots.StartSync(a)

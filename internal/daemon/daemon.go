@@ -71,8 +71,6 @@ type Daemon struct {
 	history   *history.Recorder
 	slots     *shareddir.Slots // Nil on JournalNodes.
 	edits     *shareddir.Edits // Nil on JournalNodes.
-
-	rolledAt int64 // The active's txid when we last had it roll.
 }
 
 // New checks everything that can be checked offline. It touches nothing.
@@ -87,6 +85,7 @@ func New(local *settings.Local, log *slog.Logger) (*Daemon, error) {
 		FileJournal: local.Journal.Kind == settings.FileJournal,
 		Lease:       local.Lease.Duration, StallTimeout: local.StallTimeout.Duration, Damping: local.Damping.Duration,
 		GracefulTimeout: d.timeouts().GracefulFence.Duration, HealthInterval: d.timeouts().CheckInterval.Duration,
+		RollBacklog:    local.Edits.RollBacklog,
 		WaitForMethods: local.WaitForFencing, Priority: local.Self.Priority, NeverPromote: local.Self.NeverPromote,
 	}
 	if d.connector, d.network, err = connect.OnOwnNetwork(local, log); err != nil {

@@ -87,13 +87,15 @@ func (l *loop) run(m machine, start func(failover.Action), alive func()) error {
 
 // carryOut returns the decision's Exit, if it has one.
 func (l *loop) carryOut(m machine, decision failover.Decision, start func(failover.Action)) (exit *failover.Exit) {
-	var replies []failover.Reply
+	replies := map[uint64]failover.Action{} // By request.
 	for _, action := range decision.Actions {
 		switch a := action.(type) {
 		case failover.Exit:
 			exit = &a
 		case failover.Reply:
-			replies = append(replies, a)
+			replies[a.Request] = a
+		case failover.RepairEnded:
+			replies[a.Request] = a
 		case failover.Report:
 			start(a)
 			l.logged = a.Transition.Reason // The history's recorder has logged it.
@@ -102,8 +104,8 @@ func (l *loop) carryOut(m machine, decision failover.Decision, start func(failov
 		}
 	}
 	l.publish(m)
-	for _, reply := range replies { // After publishing, so that a caller's next question sees the result.
-		l.replies.deliver(reply)
+	for request, reply := range replies { // After publishing, so that a caller's next question sees the result.
+		l.replies.deliver(request, reply)
 	}
 	if decision.Reason != l.logged {
 		l.logged = decision.Reason

@@ -10,6 +10,7 @@ import (
 	"zkfc/internal/control"
 	"zkfc/internal/election"
 	"zkfc/internal/hadoop/ha"
+	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/history"
 	"zkfc/internal/inspect"
 	"zkfc/internal/localnode"
@@ -87,7 +88,18 @@ func (d *Daemon) newPeers() (*peer.Group, error) {
 	return peer.New(peer.Config{
 		Peers: clients, ProbeTimeout: d.config.ProbeTimeout(),
 		HealthRPC: d.timeouts().HealthRPC, GracefulFence: d.timeouts().GracefulFence, Log: d.log,
+		Applied: func(ctx context.Context) (int64, error) { return d.inspector.ReadTxid(ctx) },
+		Visit:   d.visit,
 	}, d.loop.post), nil
+}
+
+// visit makes a client for the NameNode of any node, or else for whichever is at the address.
+func (d *Daemon) visit(id, address string) *ipc.Client {
+	node, err := d.local.Nameservice.Node(id)
+	if err != nil {
+		return ipc.NewClient(address, ha.ServiceProtocol, d.connector.ClientOptions(d.local.Self))
+	}
+	return d.connector.Service(node, ha.ServiceProtocol)
 }
 
 func (d *Daemon) newGate() (*healthcheck.Gate, error) {
@@ -113,7 +125,7 @@ func (d *Daemon) newInspector() (*inspect.Inspector, error) {
 	jmx, err := d.connector.JMX(self)
 	config := inspect.Config{
 		RPC: d.connector.NameNode(self), JMX: jmx, WebURL: self.WebURL, Gate: d.gate.Verdict,
-		Written: d.peers.Written, Progress: d.boundBacklog, OtherHolder: d.otherHolder, Log: d.log,
+		Written: d.peers.Written, OtherHolder: d.otherHolder, Log: d.log,
 		Healthy: func() bool {
 			now := d.loop.status()
 			return now.Problem == "" && !now.Suspended

@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"zkfc/failover"
+	"zkfc/internal/codes"
 	"zkfc/internal/zookeeper"
 )
 
@@ -31,8 +32,19 @@ func (e *Election) ReadBreadcrumb(ctx context.Context) (crumb *failover.Znode[fa
 	return &failover.Znode[failover.NodeInfo]{Stat: statOf(stat), Value: nodes.examine(ctx, data)}, address, nil
 }
 
-// DeleteBreadcrumb fails if the breadcrumb has been written since it had that version.
-func (e *Election) DeleteBreadcrumb(ctx context.Context, version int32) error {
+// RemoveBreadcrumb deletes it, and posts BreadcrumbRemoved.
+func (e *Election) RemoveBreadcrumb(ctx context.Context, a failover.RemoveBreadcrumb) {
+	ctx, cancel := context.WithTimeout(ctx, a.Within)
+	defer cancel()
+	if err := e.deleteBreadcrumb(ctx, a.Version); err != nil {
+		e.post(failover.BreadcrumbRemoved{Request: a.Request, Problem: err.Error()})
+		return
+	}
+	codes.BreadcrumbRepaired.Log(e.config.Log, "removed the breadcrumb, which "+a.Flaw, "by", a.By)
+	e.post(failover.BreadcrumbRemoved{Request: a.Request})
+}
+
+func (e *Election) deleteBreadcrumb(ctx context.Context, version int32) error {
 	session, err := e.current()
 	if err != nil {
 		return err

@@ -46,9 +46,7 @@ type Config struct {
 	OtherHolder func() string
 	// Written asks that node for its last txid, where there is no shared directory to show it.
 	Written func(ctx context.Context, node string) (int64, error)
-	// Progress hears how far this NameNode and the holder's have come.
-	Progress func(ctx context.Context, holder string, applied, written int64)
-	Log      *slog.Logger
+	Log     *slog.Logger
 }
 
 // Inspector keeps the facts fresh, and posts a Fitness whenever they change it.
@@ -60,8 +58,8 @@ type Inspector struct {
 	// facts is read without the mutex, which a post can hold for as long as the loop is stuck.
 	facts atomic.Pointer[Facts]
 
-	mu   sync.Mutex // Keeps the posts in the order of the changes.
-	told failover.Fitness
+	mu   sync.Mutex        // Keeps the posts in the order of the changes.
+	told *failover.Fitness // Nil until the first post: the machine begins unchecked, and not fit.
 }
 
 // New does no I/O.
@@ -121,9 +119,9 @@ func (i *Inspector) update(change func(*Facts)) {
 	f := i.Facts()
 	change(&f)
 	i.facts.Store(&f)
-	fitness := failover.Fitness{Blocker: i.faults(f).Blocker(), SafeMode: f.SafeMode, Backlog: f.Backlog(), Segment: f.Log.Segment}
-	if fitness != i.told {
-		i.told = fitness
+	fitness := failover.Fitness{Faults: i.faults(f), SafeMode: f.SafeMode, Backlog: f.Backlog(), Segment: f.Log.Segment}
+	if i.told == nil || fitness != *i.told {
+		i.told = &fitness
 		i.post(fitness)
 	}
 }

@@ -79,7 +79,7 @@ func (i *Inspector) inspectProgress(ctx context.Context) error {
 		}
 		update(func(f *Facts) { f.Log.LastTxid = written })
 	}
-	i.config.Progress(ctx, holder, applied, written)
+	i.post(failover.ProgressSeen{Applied: applied, Written: written})
 	return nil
 }
 

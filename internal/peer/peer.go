@@ -21,7 +21,13 @@ type Config struct {
 	ProbeTimeout  time.Duration
 	HealthRPC     wait.Timeout
 	GracefulFence wait.Timeout
-	Log           *slog.Logger
+
+	// Applied asks this node's own NameNode how far it has read the edit log.
+	Applied func(context.Context) (int64, error)
+	// Visit makes a client for ha.ServiceProtocol on the NameNode of a node, which may be this one.
+	// Without a node, it is for the address. The caller closes it.
+	Visit func(node, address string) *ipc.Client
+	Log   *slog.Logger
 }
 
 // Clients reach one node. Each dials at first use and then stays connected.

@@ -60,3 +60,24 @@ func (p *peer) askNameNode(ctx context.Context, limit wait.Timeout) <-chan failo
 	}()
 	return answer
 }
+
+// AskRole asks a NameNode over a new connection, and posts RoleTold.
+func (g *Group) AskRole(ctx context.Context, a failover.AskRole) {
+	client := g.config.Visit(a.Node, a.Address)
+	defer client.Close()
+	ctx, cancelAll := context.WithTimeout(ctx, a.Within)
+	defer cancelAll()
+	ctx, cancel := g.config.GracefulFence.Context(ctx)
+	defer cancel()
+	status, err := ha.NewService(client).GetServiceStatus(ctx)
+	told := failover.RoleTold{Request: a.Request}
+	switch {
+	case err == nil:
+		told.Role = localnode.RoleOf(status, nil)
+	case ipc.IsRefused(err):
+		told.Role = failover.Gone
+	default:
+		told.Problem = err.Error()
+	}
+	g.post(told)
+}

@@ -1,4 +1,4 @@
-package daemon
+package failover
 
 import (
 	"testing"
@@ -7,9 +7,10 @@ import (
 
 func TestACatchUpEndsWithTheStandbysTail(t *testing.T) {
 	const million = 1_000_000
+	const keepWaiting, rollLog, handOver = "wait", "roll", "hand over"
 	type look struct {
 		ms, written, applied int64
-		want                 catchUpStep
+		want                 string
 	}
 	for name, looks := range map[string][]look{
 		"a small backlog costs no wait": {{0, 24_000, 10, handOver}},
@@ -38,9 +39,16 @@ func TestACatchUpEndsWithTheStandbysTail(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var watch tailWatch
 			for _, l := range looks {
-				now := time.UnixMilli(l.ms)
-				if got := watch.decide(now, l.written, l.applied); got != l.want {
-					t.Fatalf("at %d ms the step is %d, want %d", l.ms, got, l.want)
+				now := Instant(1).Add(time.Duration(l.ms) * time.Millisecond)
+				watch.looked(now, l.written, l.applied)
+				got := keepWaiting
+				if watch.hasGainedAll(now) {
+					got = handOver
+				} else if watch.isWorthARoll(now) {
+					got = rollLog
+				}
+				if got != l.want {
+					t.Fatalf("at %d ms the step is %q, want %q", l.ms, got, l.want)
 				}
 				if l.want == rollLog {
 					watch.rolled(now, l.written+1)

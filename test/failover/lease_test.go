@@ -10,10 +10,10 @@ import (
 
 	"zkfc/failover"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit/sshkey"
 	"zkfc/lab"
 	"zkfc/lab/ensemble"
 	"zkfc/lab/scenario"
-	"zkfc/lab/sshd"
 )
 
 // Neither method helps in these faults: one does nothing, and the other cannot reach its target.

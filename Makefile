@@ -5,22 +5,25 @@ FUZZTIME ?= 10m
 HADOOP_VERSIONS ?= 2.10.2 3.3.6 3.4.2 3.5.0
 # Packages tested at once. Each runs a cluster of JVMs.
 JOBS ?= 2
-PACKAGES ?= ./...
+# "work" is every package of the modules in go.work; ./... is only the product.
+PACKAGES ?= work
 # The tests of cgroup freezers, PID namespaces and systemd need root.
 TAGS = integration$(shell [ "$$(id -u)" = 0 ] && echo ,privileged)
 
 export ZKFC_CACHE
 export CGO_ENABLED = 0
+# A caller's GOWORK=off would silently leave the lab and the tests out.
+unexport GOWORK
 export PATH := $(ZKFC_CACHE)/bin:$(PATH):/usr/sbin:/sbin
 
-.PHONY: build setup test test-unit test-integration test-race test-versions lint demo bench chaos soak simulate fuzz clean FORCE
+.PHONY: build setup test test-unit test-integration test-race test-versions lint tidy demo bench chaos soak simulate fuzz clean FORCE
 
 build: bin/zkfc bin/haadmin
 
 # Go decides what is stale. The lock is for test packages that build at once.
 bin/zkfc bin/haadmin: FORCE
 	@mkdir -p bin
-	flock bin go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o $@ ./cmd/$(@F)
+	GOWORK=off flock bin go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o $@ ./cmd/$(@F)
 
 setup:
 	@scripts/setup
@@ -30,7 +33,7 @@ test: setup
 	@$(MAKE) --no-print-directory test-integration
 
 test-unit:
-	go test ./...
+	go test work
 
 test-integration: build
 	@go run ./lab/cmd/fetch
@@ -38,13 +41,13 @@ test-integration: build
 
 # A simulated cluster lives on one goroutine, so it has no race to find, and the
 # detector makes its tests take many minutes.
-RACE_PACKAGES = $$(go list ./... | grep -vx zkfc/failover/simulation)
+RACE_PACKAGES = $$(go list work | grep -vx zkfc/failover/simulation)
 
 # The race detector needs cgo. No other target may use it.
 test-race:
 	@scripts/setup race
 	@CGO_ENABLED=1 scripts/go-test -race -count=1 -p $(JOBS) -timeout 20m $(ARGS) $(RACE_PACKAGES)
-	@CGO_ENABLED=1 scripts/go-test -race -tags integration -count=1 -p $(JOBS) -timeout 20m $(ARGS) ./internal/zookeeper ./test/race
+	@CGO_ENABLED=1 scripts/go-test -race -tags integration -count=1 -p $(JOBS) -timeout 20m $(ARGS) ./test/zookeeper ./test/race
 
 ON_REAL_SERVERS = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build integration' .)))
 
@@ -56,9 +59,14 @@ test-versions:
 
 lint:
 	@scripts/setup lint
-	go vet -tags integration,nfs,install,hadoophome,privileged ./...
+	@$(MAKE) --no-print-directory tidy ARGS=-diff
+	go vet -tags integration,nfs,install,hadoophome,privileged work
 	go vet -tags integration,race ./test/race
-	golangci-lint run ./...
+	golangci-lint run $$(go list -m -f '{{.Dir}}/...')
+
+# Each module is taken alone, so this fails if the product imports the lab.
+tidy:
+	for module in $$(go list -m -f '{{.Dir}}'); do GOWORK=off go -C "$$module" mod tidy $(ARGS) || exit; done
 
 demo bench chaos soak: setup
 	@$(MAKE) --no-print-directory build

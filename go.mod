@@ -8,7 +8,6 @@ require (
 	github.com/coreos/go-systemd/v22 v22.8.0
 	github.com/go-zookeeper/zk v1.0.4
 	github.com/google/go-cmp v0.7.0
-	github.com/hanwen/go-fuse/v2 v2.12.1
 	github.com/jcmturner/gokrb5/v8 v8.4.4
 	github.com/miekg/dns v1.1.76
 	github.com/moby/sys/mountinfo v0.8.0

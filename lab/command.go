@@ -29,11 +29,11 @@ func Binary(name string) (string, error) {
 		return filepath.Abs(filepath.Join(dir, name))
 	}
 	build, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) {
-		goMod, err := exec.Command("go", "env", "GOMOD").Output()
+		dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "zkfc").Output()
 		if err != nil {
 			return "", fmt.Errorf("finding the checkout: %w", err)
 		}
-		root := filepath.Dir(strings.TrimSpace(string(goMod)))
+		root := strings.TrimSpace(string(dir))
 		return filepath.Join(root, "bin", name), hadoop.Run(exec.Command("make", "-s", "-C", root, "bin/"+name))
 	}))
 	return build.(func() (string, error))()

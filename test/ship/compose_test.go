@@ -35,7 +35,7 @@ type composeModel struct {
 // loadCompose reads the files with Compose's own loader, which checks them against its schema.
 func loadCompose(t *testing.T, args ...string) (model composeModel) {
 	t.Helper()
-	lines := strings.Fields(run(t, checkout+"/tools", "go", "tool", "-n", "github.com/compose-spec/compose-go/v2/cmd"))
+	lines := strings.Fields(run(t, checkout+"/tools", "env", "GOWORK=off", "go", "tool", "-n", "github.com/compose-spec/compose-go/v2/cmd"))
 	cmd := exec.Command(lines[len(lines)-1], append([]string{"-format", "json"}, args...)...)
 	cmd.Dir = checkout + "/deploy"
 	r := proc.Run(cmd, "")

@@ -82,7 +82,7 @@ func TestFenceLeavesTheOldFileNoName(t *testing.T) {
 				t.Fatalf("without the term: %v", err)
 			}
 			if got := wantPrepared(t, f, afterLapse(0), test.last); got.Fenced == "" {
-				t.Errorf("the fence: %+v", got.Fence)
+				t.Errorf("nothing was fenced: %+v", got)
 			}
 			if writer.acknowledges(test.last + 1) {
 				t.Error("the old writer can go on")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 )
@@ -17,12 +18,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func TestApacheFailsOverOnJournalNodes(t *testing.T) {
 	c := lab.StartTest(t, lab.Options{Controller: lab.Apache, JournalNodes: 1, DataNodes: 1, ServicePort: true, LifelinePort: true})

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"zkfc/internal/testkit"
 	"zkfc/sharededits/editstest"
 )
 
@@ -25,12 +26,7 @@ func follow(t testing.TB, shared editstest.Dir, locals ...editstest.Dir) *Follow
 	return f
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 // inParallel runs test as that many subtests, numbered from first, and waits for them.
 func inParallel(t *testing.T, first, count int, test func(*testing.T, int)) {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"zkfc/internal/testkit"
 )
 
 // removal gives new bodies to functions of this package or of package failover, by their names.
@@ -167,9 +169,4 @@ func withSwitches(t *testing.T, path string, cases map[string]string, found map[
 	return source
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testkit.Must

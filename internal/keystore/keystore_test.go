@@ -14,18 +14,15 @@ import (
 
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
+
+	"zkfc/internal/testkit"
 )
 
 // Stores made by keytool itself are tested against a real server, in package zookeeper.
 
 const password = "hunter2"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func storeOf(t *testing.T, data []byte, password string) Store {
 	t.Helper()

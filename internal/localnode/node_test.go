@@ -19,6 +19,7 @@ import (
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/wire"
 	"zkfc/internal/process"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/sysfault"
 )
 
@@ -74,12 +75,7 @@ func await[E failover.Event](r rig) E {
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testkit.Must
 
 // refusingPort is bound, so that nothing else takes it, and does not listen.
 func refusingPort(t *testing.T) string {

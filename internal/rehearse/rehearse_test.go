@@ -15,16 +15,12 @@ import (
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/settings"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit"
 	"zkfc/internal/zookeeper"
 	"zkfc/sharededits"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func sharedDir(t *testing.T) string {
 	dir := t.TempDir()

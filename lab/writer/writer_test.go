@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/stockclient"
@@ -18,12 +19,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func TestTheCheckerCatchesApacheLosingWrites(t *testing.T) {
 	c := lab.StartTest(t, lab.Options{Controller: lab.Apache, Isolated: true, HangableShared: true, Conf: lab.ApacheTuned})

@@ -7,15 +7,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"zkfc/internal/testkit"
 	"zkfc/sharededits/editstest"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func open(t testing.TB, dir, self string, peers ...string) *Witness {
 	w, err := Open(dir, self, peers)

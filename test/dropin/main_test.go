@@ -17,6 +17,7 @@ import (
 	"zkfc/internal/control"
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
@@ -34,12 +35,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func release(t *testing.T) *hadoop.Dist {
 	t.Helper()

@@ -13,17 +13,13 @@ import (
 	"time"
 
 	"zkfc/internal/fence"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/internal/testkit/sshkey"
 	"zkfc/lab/sshd"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 // startSSH starts a server on which each named tool is replaced by a script.
 func startSSH(t *testing.T, tools map[string]string) (*fence.Fencer, fence.Options) {

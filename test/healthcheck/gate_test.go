@@ -18,6 +18,7 @@ import (
 	"zkfc/internal/codes"
 	"zkfc/internal/resolve"
 	"zkfc/internal/resolve/resolvetest"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab/netsvc"
 )
@@ -52,12 +53,7 @@ func blackHole(t *testing.T) string {
 	return conn.LocalAddr().String()
 }
 
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var succeed = testkit.Must
 
 // runGate returns the gate, and a function that waits until the gate has
 // announced a code and its results hold some text.

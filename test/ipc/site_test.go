@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"zkfc/internal/hadoop/kerberos"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/kdc"
@@ -37,12 +38,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testkit.Must
 
 func patient(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), proc.Patience)

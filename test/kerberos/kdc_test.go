@@ -16,6 +16,7 @@ import (
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos"
 	"zkfc/internal/hadoop/kerberos/kerberostest"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/internal/wait"
 	"zkfc/lab/hadoop"
@@ -187,12 +188,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testkit.Must
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 )
 
@@ -20,12 +21,7 @@ hadoop_status_daemon() { [[ -f $1 ]] && grep -qs proc_zkfc "/proc/$(<"$1")/cmdli
 . conf/zkfc.sh
 `
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func write(t *testing.T, path, text string) {
 	t.Helper()

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/prom"
@@ -25,12 +26,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testkit.Must
 
 func read(t *testing.T, path string) string {
 	t.Helper()

@@ -14,6 +14,7 @@ import (
 	"zkfc/failover"
 	"zkfc/internal/hadoop/namenode"
 	"zkfc/internal/status"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/nfs"
@@ -34,12 +35,7 @@ type pair struct {
 	active *nfs.Node
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func startPair(t *testing.T, version nfs.Version) *pair {
 	dir, err := os.MkdirTemp("", "zkfc-nfs-")

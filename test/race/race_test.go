@@ -15,18 +15,14 @@ import (
 	"time"
 
 	"zkfc/internal/status"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
 	"zkfc/lab/scenario"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 // build returns a directory with both programs. extraFile, unless empty, is compiled into each.
 func build(t *testing.T, extraFile string) string {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit"
 	"zkfc/sharededits"
 )
 
@@ -27,12 +28,7 @@ func eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func wantProblem(t testing.TB, err error, code sharededits.Code) sharededits.Problem {
 	t.Helper()

@@ -7,16 +7,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"zkfc/internal/testkit"
 )
 
 const checkout = "../.."
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func read(t *testing.T, path ...string) string {
 	t.Helper()

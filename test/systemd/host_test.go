@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"zkfc/internal/status"
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/lab"
 	"zkfc/lab/hadoop"
@@ -27,12 +28,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func read(t *testing.T, path string) string {
 	t.Helper()

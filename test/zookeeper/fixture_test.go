@@ -13,17 +13,13 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/testkit"
 	"zkfc/internal/testkit/proc"
 	"zkfc/internal/zookeeper"
 	"zkfc/lab/ensemble"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.Must
 
 func wantError(t *testing.T, err error, targets ...error) {
 	t.Helper()

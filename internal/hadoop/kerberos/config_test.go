@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"zkfc/internal/testkit"
 )
 
 func must[T any](value T, err error) func(testing.TB) T {
@@ -18,12 +20,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testkit.Must
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()

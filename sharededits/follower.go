@@ -86,8 +86,6 @@ func (f *Follower) Poll(applied int64) (Status, error) {
 	}
 	newest := f.shared.newest()
 	status := Status{LastTxID: view.last, SegmentFirstTxID: newest.FirstTxID}
-	if newest.InProgress {
-	}
 	if err == nil {
 		problem = view.problem
 		status.RecallErr, status.BlockErr = f.recall(), f.blockSpentName()

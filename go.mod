@@ -6,9 +6,9 @@ require (
 	github.com/beevik/ntp v1.6.0
 	github.com/cockroachdb/datadriven v1.0.3
 	github.com/coreos/go-systemd/v22 v22.8.0
+	github.com/go-krb5/krb5 v0.1.0
 	github.com/go-zookeeper/zk v1.0.4
 	github.com/google/go-cmp v0.7.0
-	github.com/jcmturner/gokrb5/v8 v8.4.4
 	github.com/miekg/dns v1.1.76
 	github.com/moby/sys/mountinfo v0.8.0
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.1
@@ -29,12 +29,10 @@ require (
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
-	github.com/hashicorp/go-uuid v1.0.4 // indirect
+	github.com/go-crypt/x v0.4.12 // indirect
+	github.com/go-krb5/x v0.3.2 // indirect
+	github.com/google/uuid v1.6.0 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
-	github.com/jcmturner/aescts/v2 v2.0.0 // indirect
-	github.com/jcmturner/dnsutils/v2 v2.0.0 // indirect
-	github.com/jcmturner/gofork v1.7.6 // indirect
-	github.com/jcmturner/rpc/v2 v2.0.3 // indirect
 	github.com/kylelemons/godebug v1.1.0 // indirect
 	github.com/mdlayher/socket v0.8.0 // indirect
 	github.com/mdlayher/vsock v1.4.0 // indirect

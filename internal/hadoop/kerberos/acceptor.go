@@ -7,15 +7,15 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/jcmturner/gokrb5/v8/crypto"
-	"github.com/jcmturner/gokrb5/v8/iana"
-	"github.com/jcmturner/gokrb5/v8/iana/asnAppTag"
-	"github.com/jcmturner/gokrb5/v8/iana/chksumtype"
-	"github.com/jcmturner/gokrb5/v8/iana/flags"
-	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
-	"github.com/jcmturner/gokrb5/v8/iana/msgtype"
-	"github.com/jcmturner/gokrb5/v8/messages"
-	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/go-krb5/krb5/crypto"
+	"github.com/go-krb5/krb5/iana"
+	"github.com/go-krb5/krb5/iana/asn1apptag"
+	"github.com/go-krb5/krb5/iana/chksumtype"
+	"github.com/go-krb5/krb5/iana/flags"
+	"github.com/go-krb5/krb5/iana/keyusage"
+	"github.com/go-krb5/krb5/iana/msgtype"
+	"github.com/go-krb5/krb5/messages"
+	"github.com/go-krb5/krb5/types"
 )
 
 // acceptor is the server's side of one SASL GSSAPI exchange. It needs no KDC,
@@ -104,12 +104,12 @@ func replyToken(proof messages.EncAPRepPart, sessionKey types.EncryptionKey) ([]
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := crypto.GetEncryptedData(enclose(asn1.ClassApplication, asnAppTag.EncAPRepPart, der), sessionKey, keyusage.AP_REP_ENCPART, 0)
+	sealed, err := crypto.GetEncryptedData(enclose(asn1.ClassApplication, asn1apptag.EncAPRepPart, der), sessionKey, keyusage.AP_REP_ENCPART, 0)
 	if err != nil {
 		return nil, err
 	}
 	if der, err = asn1.Marshal(messages.APRep{PVNO: iana.PVNO, MsgType: msgtype.KRB_AP_REP, EncPart: sealed}); err != nil {
 		return nil, err
 	}
-	return contextToken(prefixReply, enclose(asn1.ClassApplication, asnAppTag.APREP, der)), nil
+	return contextToken(prefixReply, enclose(asn1.ClassApplication, asn1apptag.APREP, der)), nil
 }

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jcmturner/gokrb5/v8/config"
-	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
+	"github.com/go-krb5/krb5/config"
+	"github.com/go-krb5/krb5/iana/etypeID"
 
 	"zkfc/internal/resolve"
 )
@@ -33,14 +33,18 @@ func LoadConfig(paths string) (*Config, error) {
 	}
 	// The library refuses much that MIT's accepts, so it gets only what it needs.
 	text := "[libdefaults]\n"
-	for _, name := range []string{"clockskew", "ticket_lifetime", "udp_preference_limit"} {
-		if value := c.profile.first("libdefaults", name); value != "" {
-			text += name + " = " + value + "\n"
+	for _, key := range []struct{ ours, theirs string }{
+		{"clockskew", config.ConfigKeyClockSkew}, // The library spells it clock_skew, unlike MIT and Java.
+		{"ticket_lifetime", config.ConfigKeyTicketLifetime},
+		{"udp_preference_limit", config.ConfigKeyUDPPreferenceLimit},
+	} {
+		if value := c.profile.first("libdefaults", key.ours); value != "" {
+			text += key.theirs + " = " + value + "\n"
 		}
 	}
 	parsed, err := config.NewFromString(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", paths, err)
+		return nil, fmt.Errorf("%s: %s", paths, strings.ReplaceAll(err.Error(), config.ConfigKeyClockSkew, "clockskew"))
 	}
 	c.defaults = parsed.LibDefaults
 	c.defaults.DefaultRealm = c.DefaultRealm()

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jcmturner/gokrb5/v8/credentials"
-	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/go-krb5/krb5/credentials"
+	"github.com/go-krb5/krb5/keytab"
 )
 
 // survive, deferred, turns a panic into an error. The Kerberos library indexes

@@ -5,8 +5,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/jcmturner/gokrb5/v8/keytab"
-	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/go-krb5/krb5/keytab"
+	"github.com/go-krb5/krb5/types"
 
 	"zkfc/internal/kept"
 )

@@ -3,7 +3,7 @@ package kerberos
 import (
 	"testing"
 
-	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/go-krb5/krb5/types"
 
 	"zkfc/internal/hadoop/ipc"
 	"zkfc/internal/hadoop/kerberos/kerberostest"

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jcmturner/gokrb5/v8/iana/nametype"
-	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/go-krb5/krb5/iana/nametype"
+	"github.com/go-krb5/krb5/types"
 )
 
 const hostPlaceholder = "_HOST"

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/go-krb5/krb5/types"
 )
 
 // DER of the object identifiers 1.2.840.113554.1.2.2 and 1.3.6.1.5.5.2.

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jcmturner/gokrb5/v8/crypto"
-	"github.com/jcmturner/gokrb5/v8/crypto/etype"
-	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
-	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/go-krb5/krb5/crypto"
+	"github.com/go-krb5/krb5/crypto/etype"
+	"github.com/go-krb5/krb5/iana/keyusage"
+	"github.com/go-krb5/krb5/types"
 )
 
 // A wrap token (RFC 4121, 4.2.6.2) begins: 05 04, flags, FF, a 16-bit count of

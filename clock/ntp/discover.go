@@ -23,7 +23,8 @@ const (
 func Discover(root string) []string {
 	for _, file := range []string{"/etc/chrony/chrony.conf", "/etc/chrony.conf", "/etc/ntpsec/ntp.conf", "/etc/ntp.conf"} {
 		d := discovery{root: root}
-		if d.readDirectives(file); len(d.servers) > 0 {
+		d.readDirectives(file)
+		if len(d.servers) > 0 {
 			return d.servers
 		}
 	}
@@ -52,7 +53,8 @@ func (d *discovery) add(host, port string) {
 func (d *discovery) lines(pattern string) (lines []string) {
 	paths, _ := filepath.Glob(filepath.Join(d.root, pattern))
 	for _, path := range paths {
-		if d.files++; d.files > maxDiscoveryFiles {
+		d.files++
+		if d.files > maxDiscoveryFiles {
 			break
 		}
 		text, _ := os.ReadFile(path)

@@ -42,10 +42,12 @@ func (a *app) online(cmd *cobra.Command, run func(ctx context.Context, args []st
 		if a.timeout <= 0 {
 			return usagef("--timeout must be positive, not %s", a.timeout)
 		}
-		if a.cluster, err = settings.Load(a.Config); err != nil {
+		a.cluster, err = settings.Load(a.Config)
+		if err != nil {
 			return exit{ExitUsage, err}
 		}
-		if a.connector, err = connect.ForAdmin(a.cluster, a.Connect); err != nil {
+		a.connector, err = connect.ForAdmin(a.cluster, a.Connect)
+		if err != nil {
 			return exit{ExitUsage, err}
 		}
 		defer a.connector.Close()
@@ -177,7 +179,8 @@ func (a *app) completeNameservices(*cobra.Command, []string, string) ([]string, 
 
 func (a *app) completeNodes(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var err error
-	if a.cluster, err = settings.Load(a.Config); err != nil || len(args) > 0 {
+	a.cluster, err = settings.Load(a.Config)
+	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	nameservices, _ := a.nameservices() // The sound ones will do.

@@ -87,8 +87,11 @@ func (a *app) printDiagnosis(report DoctorReport, blind, verbose bool) error {
 		if err := a.out.JSON(report); err != nil {
 			return err
 		}
-	} else if rehearse.Print(a.Stdout, labelled, verbose); blind {
-		a.out.Line("UNKNOWN: no node could be asked, so the fault may lie with this host.")
+	} else {
+		rehearse.Print(a.Stdout, labelled, verbose)
+		if blind {
+			a.out.Line("UNKNOWN: no node could be asked, so the fault may lie with this host.")
+		}
 	}
 	if code == 0 {
 		return nil

@@ -65,7 +65,8 @@ The last %d entries are kept in ZooKeeper, and read from there if no controller 
 		report := a.readHistories(ctx, nameservices)
 		for i := range report.Nameservices {
 			h := &report.Nameservices[i]
-			if h.trim(*limit, *since); h.Problem != "" {
+			h.trim(*limit, *since)
+			if h.Problem != "" {
 				problems = errors.Join(problems, fmt.Errorf("the history of %s cannot be read: %s", h.Nameservice, h.Problem))
 			}
 		}
@@ -128,7 +129,8 @@ func (a *app) readHistory(ctx context.Context, ns *settings.Nameservice, session
 	for waiting := len(ns.Nodes); waiting > 0; {
 		select {
 		case answer := <-answers:
-			if waiting--; answer.err == nil {
+			waiting--
+			if answer.err == nil {
 				h.Source, h.Entries, late = fromControllers, history.Merge(h.Entries, answer.entries), nil
 			}
 		case <-late:

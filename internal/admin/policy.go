@@ -131,7 +131,8 @@ func (a *app) drain(ctx context.Context, change status.PolicyChange) error {
 	if node.Role == failover.Active {
 		// The bar comes second, so that a failed handover can be rolled back.
 		report, err := a.failover(ctx, ns, failoverOptions{})
-		if handover = &report; err != nil {
+		handover = &report
+		if err != nil {
 			err = fmt.Errorf("%s is active and was not drained: %w", node.ID, err)
 			if a.json {
 				err = errors.Join(err, a.out.JSON(PolicyReport{Nameservice: ns.ID, Policy: ns.Policy, Failover: handover}))

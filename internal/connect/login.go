@@ -53,7 +53,8 @@ func (c *Connector) logInAsController(local *settings.Local) (err error) {
 		host, _ := kept.AtStart("principal's host", n.RPC.Host, func() (string, error) { return c.Resolver().HostName(c.renewals.ctx, n.RPC.Host), nil })
 		return kerberos.ExpandHost(n.Principal, host)
 	}
-	if c.login, err = kerberos.FromKeytab(c.krb5, principalOf(local.Self), local.Keytab); err != nil {
+	c.login, err = kerberos.FromKeytab(c.krb5, principalOf(local.Self), local.Keytab)
+	if err != nil {
 		return err
 	}
 	var services []string
@@ -98,7 +99,8 @@ func (c *Connector) logInAsUser() (err error) {
 }
 
 func (c *Connector) loadKerberos() (err error) {
-	if c.protection, err = kerberos.ParseProtection(strings.Join(c.cluster.Security.Protection, ",")); err != nil {
+	c.protection, err = kerberos.ParseProtection(strings.Join(c.cluster.Security.Protection, ","))
+	if err != nil {
 		return err
 	}
 	c.krb5, err = kerberos.LoadConfig(c.krb5Path())

@@ -24,11 +24,13 @@ func (c *Connector) ServerOptions() (ipc.ServerOptions, error) {
 	self := c.user
 	if c.login != nil {
 		self = c.login.Principal()
-		if options.Auth, err = c.login.ServerAuth(c.protection); err != nil {
+		options.Auth, err = c.login.ServerAuth(c.protection)
+		if err != nil {
 			return options, err
 		}
 	}
-	if self, err = rules.ShortName(self); err != nil {
+	self, err = rules.ShortName(self)
+	if err != nil {
 		return options, fmt.Errorf("the controller's own name: %w", err)
 	}
 	groups := acl.SystemGroups(c.cluster.Security.StaticGroups)

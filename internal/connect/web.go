@@ -21,7 +21,8 @@ func (c *Connector) JMX(node *settings.Node) (*namenode.JMX, error) {
 		if err != nil {
 			return nil, err
 		}
-		if options.TLS, err = clientTLS(stores); err != nil {
+		options.TLS, err = clientTLS(stores)
+		if err != nil {
 			return nil, err
 		}
 	}

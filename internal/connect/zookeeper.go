@@ -28,14 +28,17 @@ func (c *Connector) ZooKeeper(node *settings.Node) (zookeeper.Config, error) {
 		Logger:            c.options.Logger,
 		Dial:              c.options.Dial,
 	}
-	if config.ACL, err = zookeeper.ParseACLs(access.ACL.Text); err != nil {
+	config.ACL, err = zookeeper.ParseACLs(access.ACL.Text)
+	if err != nil {
 		return zookeeper.Config{}, access.ACL.Errorf("%w", err)
 	}
-	if config.Auth, err = zookeeper.ParseAuth(access.Auth.Text); err != nil {
+	config.Auth, err = zookeeper.ParseAuth(access.Auth.Text)
+	if err != nil {
 		return zookeeper.Config{}, access.Auth.Errorf("%w", err)
 	}
 	if access.TLS != nil {
-		if config.TLS, err = clientTLS(*access.TLS); err != nil {
+		config.TLS, err = clientTLS(*access.TLS)
+		if err != nil {
 			return zookeeper.Config{}, err
 		}
 	}

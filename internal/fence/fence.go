@@ -127,7 +127,8 @@ func (f *Fencer) Fence(ctx context.Context, target Target, options Options) (Res
 			result.Failures = append(result.Failures, fmt.Errorf("%s: %w", m.name, err))
 			continue
 		}
-		if result.Method = described; !described.NoOp {
+		result.Method = described
+		if !described.NoOp {
 			return result, nil
 		}
 	}

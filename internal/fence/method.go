@@ -33,7 +33,8 @@ func Parse(text string) (*Fencer, error) {
 	f := &Fencer{}
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		position := len(f.methods) + 1

@@ -48,7 +48,8 @@ func (o *output) hide(key, value string) {
 		return
 	}
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			o.secrets = append(o.secrets, line)
 		}
 	}
@@ -97,7 +98,8 @@ func (o *output) endLineLocked() {
 		text = text[:strings.LastIndexByte(text, ' ')+1] + "[cut]"
 	}
 	o.last = text
-	if o.lines++; o.lines <= maxOutputLines {
+	o.lines++
+	if o.lines <= maxOutputLines {
 		o.logger.Info("fencing output", "line", text)
 	} else if o.lines == maxOutputLines+1 {
 		o.logger.Info("further fencing output is not logged", "limit", maxOutputLines)

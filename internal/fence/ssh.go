@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"zkfc/internal/wait"
 )
 
 const (
@@ -46,10 +48,8 @@ func (s sshFence) fence(ctx context.Context, target Target, options Options) err
 		if listening, err := host.listens(target.Port); err != nil || !listening {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, exitPoll, nil) {
 			return fmt.Errorf("port %d is still open after fuser -k: %w", target.Port, context.Cause(ctx))
-		case <-time.After(exitPoll):
 		}
 	}
 }

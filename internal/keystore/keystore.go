@@ -33,12 +33,14 @@ func ClientTLS(keys, trust Store) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	var err error
 	if keys.Path != "" {
-		if config.Certificates, err = keys.Identities(); err != nil {
+		config.Certificates, err = keys.Identities()
+		if err != nil {
 			return nil, err
 		}
 	}
 	if trust.Path != "" {
-		if config.RootCAs, err = trust.Trusted(); err != nil {
+		config.RootCAs, err = trust.Trusted()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -113,7 +113,8 @@ func Print(w io.Writer, all []status.Finding, verbose bool) {
 	var passed, failed []string
 	for _, finding := range grouped(all) {
 		level := rank(finding.Severity)
-		if counts[level]++; level == 0 {
+		counts[level]++
+		if level == 0 {
 			passed = append(passed, finding.Check)
 		} else {
 			failed = append(failed, finding.Check)
@@ -123,7 +124,8 @@ func Print(w io.Writer, all []status.Finding, verbose bool) {
 		}
 	}
 	passed = slices.DeleteFunc(passed, func(check string) bool { return slices.Contains(failed, check) })
-	if slices.Sort(passed); len(passed) > 0 && !verbose {
+	slices.Sort(passed)
+	if len(passed) > 0 && !verbose {
 		out.Line("Passed: %s.", strings.Join(slices.Compact(passed), ", "))
 	}
 	out.Line("%s: %d critical, %s.", label(ExitCode(all)), counts[2], terminal.Count(counts[1], "warning"))

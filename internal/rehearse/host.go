@@ -88,7 +88,8 @@ func (h *Host) checkQuorum(ctx context.Context, check, kind string, addresses []
 	for i, address := range addresses {
 		all.Go(func() {
 			conn, err := h.ZooKeeper.Dial(ctx, "tcp", address)
-			if failures[i] = err; err == nil {
+			failures[i] = err
+			if err == nil {
 				conn.Close()
 			}
 		})

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"zkfc/internal/connect"
 	"zkfc/internal/hadoop/conf"
 	"zkfc/internal/settings"
 	"zkfc/internal/status"
@@ -217,4 +218,13 @@ CRITICAL: 1 critical, 1 warning.
 	if printed.String() != want {
 		t.Errorf("got:\n%s", &printed)
 	}
+}
+
+func TestEachFencingMethodGetsItsVerdict(t *testing.T) {
+	local := load(t, XML(Property{"dfs.ha.fencing.methods", "shell(kill -9 $target_port)\nshell(kill -9 $target_port || true)"}))
+	connector, err := connect.ForController(local, connect.Options{})
+	must(t, err)
+	f := (&Host{Local: local, Connector: connector}).checkFencing(t.Context(), local.Peers[0])
+	want(t, f, OK, CheckFencing, "shell(kill ...) counts as fencing")
+	want(t, f, OK, CheckFencing, "shell(kill ...) is no proof")
 }

@@ -56,7 +56,8 @@ func (c *Cluster) WebTLS() (TLSStores, error) {
 	r := &reader{config: c.Config}
 	providers := r.providers(c)
 	var err error
-	if r.config, err = c.Config.Resource(r.text(keyTLSClientFile)); err != nil {
+	r.config, err = c.Config.Resource(r.text(keyTLSClientFile))
+	if err != nil {
 		return TLSStores{}, err
 	}
 	if own := r.value(keyProviders); own.IsSet {
@@ -80,7 +81,8 @@ func (c *Cluster) Policy() (*conf.Config, error) {
 
 func (r *reader) keyStore(providers credentials.Providers, location, password string) KeyStore {
 	s := KeyStore{Setting: r.config.Get(location)}
-	if s.Path = r.trimmed(s.Setting); s.Path != "" {
+	s.Path = r.trimmed(s.Setting)
+	if s.Path != "" {
 		s.Password = r.secret(providers, password).Text
 	}
 	return s

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v2"
 
 	"zkfc/internal/kept"
+	"zkfc/internal/wait"
 )
 
 // awaitPause spaces the looks at a file that cannot be used.
@@ -65,9 +66,6 @@ func (p Protection) await(ctx context.Context, logger *slog.Logger) {
 		if !logged {
 			logger.Warn("HTTP is not served until ha.http.web-config-file is mended", "file", p.file, "error", err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(awaitPause):
-		}
+		wait.For(ctx, awaitPause, nil)
 	}
 }

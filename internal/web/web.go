@@ -34,7 +34,8 @@ type Source interface {
 // Serve answers on listener until ctx ends, and then returns nil. It closes the listener.
 func Serve(ctx context.Context, listener net.Listener, source Source, protection Protection, logger *slog.Logger) error {
 	defer listener.Close()
-	if protection.await(ctx, logger); ctx.Err() != nil {
+	protection.await(ctx, logger)
+	if ctx.Err() != nil {
 		return nil
 	}
 	server := &http.Server{

@@ -94,7 +94,8 @@ func parseServer(entry string) (string, error) {
 func splitList(text string) []string {
 	var entries []string
 	for entry := range strings.SplitSeq(text, ",") {
-		if entry = strings.TrimSpace(entry); entry != "" {
+		entry = strings.TrimSpace(entry)
+		if entry != "" {
 			entries = append(entries, entry)
 		}
 	}
@@ -133,7 +134,8 @@ func (c Config) completed() (Config, error) {
 	if ms := c.SessionTimeout.Milliseconds(); ms < 1 || ms > math.MaxInt32 {
 		return c, fmt.Errorf("%s is %v, want 1 to %d ms", c.SessionTimeoutKey, c.SessionTimeout, math.MaxInt32)
 	}
-	if c.Chroot = strings.TrimSuffix(c.Chroot, "/"); c.Chroot != "" {
+	c.Chroot = strings.TrimSuffix(c.Chroot, "/")
+	if c.Chroot != "" {
 		if err := ValidatePath(c.Chroot); err != nil {
 			return c, fmt.Errorf("chroot: %w", err)
 		}

@@ -53,7 +53,8 @@ func (h handshake) run(ctx context.Context, server string) (*connection, error) 
 	// Credentials come first, so that a slow KDC is not blamed on the server.
 	var exchange SASLExchange
 	if h.cfg.SASL != nil {
-		if exchange, err = h.cfg.SASL.Start(ctx, host); err != nil {
+		exchange, err = h.cfg.SASL.Start(ctx, host)
+		if err != nil {
 			return nil, fmt.Errorf("SASL: %w", err)
 		}
 	}
@@ -117,7 +118,8 @@ func (h handshake) open(ctx context.Context, c *connection, exchange SASLExchang
 
 func (c *connection) establish(request []byte) (err error) {
 	const timeoutAt, idAt, end = 8, 12, 20
-	if c.reply, err = c.roundTrip(request, end); err != nil {
+	c.reply, err = c.roundTrip(request, end)
+	if err != nil {
 		return err
 	}
 	c.timeout = time.Duration(int32(binary.BigEndian.Uint32(c.reply[timeoutAt:]))) * time.Millisecond

@@ -100,7 +100,8 @@ func (s *Session) requests(ops []Op) ([]any, error) {
 			return nil, op.refused(i, err)
 		}
 		path := s.fullPath(op.path)
-		if size += framing + len(path) + len(op.data) + aclSize; size > MaxRequestBytes {
+		size += framing + len(path) + len(op.data) + aclSize
+		if size > MaxRequestBytes {
 			return nil, op.refused(i, fmt.Errorf("the request exceeds %d bytes", MaxRequestBytes))
 		}
 		// Never nil: that is sent as a null, which Java readers do not expect.

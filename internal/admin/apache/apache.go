@@ -119,7 +119,8 @@ func (in *invocation) parse(args []string) (ids []string, err error) {
 	if !strings.HasPrefix(args[0], "-") {
 		return nil, failf("Bad command '%s': expected command starting with '-'\n%s", args[0], usage())
 	}
-	if in.command = findCommand(args[0]); in.command == nil {
+	in.command = findCommand(args[0])
+	if in.command == nil {
 		return nil, failf("%s: Unknown command\n%s", args[0][1:], usage())
 	}
 	if in.command.run == nil {
@@ -153,19 +154,22 @@ func (in *invocation) parse(args []string) (ids []string, err error) {
 func (in *invocation) has(flag string) bool { return slices.Contains(in.flags, flag) }
 
 func (in *invocation) execute(ctx context.Context, cluster *settings.Cluster, ids []string) (err error) {
-	if in.nameservice, err = cluster.Nameservice(in.Nameservice); err != nil {
+	in.nameservice, err = cluster.Nameservice(in.Nameservice)
+	if err != nil {
 		return failf("Illegal argument: %v", err)
 	}
 	nodes := make([]*settings.Node, len(ids))
 	for i, id := range ids {
-		if nodes[i], err = in.nameservice.Node(id); err != nil {
+		nodes[i], err = in.nameservice.Node(id)
+		if err != nil {
 			return failf("Illegal argument: Unable to determine service address for namenode '%s': %v", id, err)
 		}
 	}
 	if in.has(forceManual) && !prompt.Confirm(in.Stdin, in.Stderr, forceManualWarning) {
 		return failure("Aborted")
 	}
-	if in.connector, err = connect.ForAdmin(cluster, in.Connect); err != nil {
+	in.connector, err = connect.ForAdmin(cluster, in.Connect)
+	if err != nil {
 		return err
 	}
 	defer in.connector.Close()

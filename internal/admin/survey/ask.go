@@ -43,7 +43,8 @@ func Take(ctx context.Context, connector *connect.Connector, limit wait.Timeout,
 			node := &Node{ID: configured.ID, Address: configured.RPC.String(), Settings: configured, Role: Unknown, Controller: NotUsed}
 			views[i].Nodes = append(views[i].Nodes, node)
 			all.Go(func() {
-				if node.ask(ctx, connector, depth); depth == Rehearsed && node.Controller == Ours {
+				node.ask(ctx, connector, depth)
+				if depth == Rehearsed && node.Controller == Ours {
 					node.rehearse(rehearsing, connector)
 				}
 			})
@@ -171,7 +172,8 @@ func (n *Node) adoptDirect(direct Node) {
 	if direct.Role == Unknown && n.Controller == Ours {
 		return
 	}
-	if n.Role = direct.Role; n.Controller != Ours || direct.Role == failover.Gone {
+	n.Role = direct.Role
+	if n.Controller != Ours || direct.Role == failover.Gone {
 		n.Problem = direct.Problem
 	}
 	overlay(&n.Txid, direct.Txid)

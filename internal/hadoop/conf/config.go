@@ -71,7 +71,8 @@ func Load(opts Options, defaults Defaults) (*Config, error) {
 		c.lookupEnv = os.LookupEnv
 	}
 	var err error
-	if c.dir, err = findDir(opts.Dir, c.lookupEnv); err != nil {
+	c.dir, err = findDir(opts.Dir, c.lookupEnv)
+	if err != nil {
 		return nil, err
 	}
 	c.properties = jvmProperties(c.lookupEnv)

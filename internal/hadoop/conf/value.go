@@ -86,7 +86,8 @@ func (v Value) List() ([]string, error) {
 	text, err := v.Trimmed()
 	var items []string
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if item = trim(item); item != "" {
+		item = trim(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -39,7 +39,8 @@ func (r *reader) readFile(path string, includeDepth int) error {
 	if err != nil {
 		return err
 	}
-	if r.size += len(data); r.size > MaxFileSize {
+	r.size += len(data)
+	if r.size > MaxFileSize {
 		return fmt.Errorf("%s: larger than the limit of %d bytes, included files counted", path, MaxFileSize)
 	}
 	decoder := xml.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
@@ -107,7 +108,8 @@ func (d *document) start(element xml.StartElement) error {
 		return fmt.Errorf("<%s> stands after the end of <configuration>", element.Name.Local)
 	}
 	d.sawRoot = true
-	if d.depth++; d.depth > MaxElementDepth {
+	d.depth++
+	if d.depth > MaxElementDepth {
 		return fmt.Errorf("elements are nested more than %d deep", MaxElementDepth)
 	}
 	switch element.Name.Local {
@@ -161,7 +163,8 @@ func (d *document) end(name string) error {
 }
 
 func (d *document) include(href string) error {
-	if d.includes++; d.includes > MaxIncludes {
+	d.includes++
+	if d.includes > MaxIncludes {
 		return fmt.Errorf("more than %d includes", MaxIncludes)
 	}
 	if d.includeDepth == MaxIncludeDepth {

@@ -133,7 +133,8 @@ func (s *javaStream) readClass(depth int) *javaClass {
 	if super, ok := s.read(depth + 1).(*javaClass); ok {
 		class.fields = append(class.fields, super.fields...)
 	}
-	if class.fields = append(class.fields, fields...); len(class.fields) > maxFields {
+	class.fields = append(class.fields, fields...)
+	if len(class.fields) > maxFields {
 		s.fail("a class with more than %d fields", maxFields)
 	}
 	return class

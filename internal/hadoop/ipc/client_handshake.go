@@ -59,7 +59,8 @@ func (c *Client) handshake(ctx context.Context, stream io.ReadWriter, clientID [
 			return nil, err
 		}
 		var err error
-		if stream, err = c.authenticate(ctx, stream); err != nil {
+		stream, err = c.authenticate(ctx, stream)
+		if err != nil {
 			return nil, err
 		}
 		user, opening = c.options.Auth.Principal(), nil
@@ -92,7 +93,8 @@ func (c *Client) authenticate(ctx context.Context, stream io.ReadWriter) (io.Rea
 	next := saslMessage{state: saslInitiate, auths: [][]byte{kerberosOffer(service, host)}}
 	for challenge := []byte(nil); ; next = (saslMessage{state: saslResponse}) {
 		var done bool
-		if next.token, done, err = session.Step(challenge); err != nil {
+		next.token, done, err = session.Step(challenge)
+		if err != nil {
 			return nil, err
 		}
 		reply, err := channel.exchange(next)

@@ -192,7 +192,8 @@ func (s *wrappedStream) Read(p []byte) (int, error) {
 		if message.state != saslWrap {
 			return 0, fmt.Errorf("got SASL state %d on a protected connection", message.state)
 		}
-		if s.unread, err = s.session.Unwrap(message.token); err != nil {
+		s.unread, err = s.session.Unwrap(message.token)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -45,7 +45,8 @@ func (c *serverConn) authenticate() error {
 		if err := channel.send(saslMessage{state: saslNegotiate, auths: [][]byte{kerberosOffer(auth.Name())}}); err != nil {
 			return err
 		}
-		if message, err = channel.receive(); err != nil {
+		message, err = channel.receive()
+		if err != nil {
 			return err
 		}
 	}
@@ -66,7 +67,8 @@ func (c *serverConn) authenticate() error {
 		if err := channel.send(saslMessage{state: saslChallenge, token: challenge}); err != nil {
 			return err
 		}
-		if message, err = channel.receive(); err != nil {
+		message, err = channel.receive()
+		if err != nil {
 			return err
 		}
 	}
@@ -102,7 +104,8 @@ func (c *serverConn) readIdentity() error {
 	}
 	c.caller.User = c.caller.Principal
 	if shortName := c.server.options.ShortName; shortName != nil {
-		if c.caller.User, err = shortName(c.caller.Principal); err != nil {
+		c.caller.User, err = shortName(c.caller.Principal)
+		if err != nil {
 			return reject(detailUnauthorized, ClassAccessControl, "%v", err)
 		}
 	}

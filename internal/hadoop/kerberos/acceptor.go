@@ -33,7 +33,8 @@ func (a *acceptor) Peer() string { return a.client.String() }
 func (a *acceptor) Step(token []byte) (reply []byte, done bool, err error) {
 	switch a.steps++; {
 	case a.steps == 1:
-		if reply, err = a.answerRequest(token); err != nil {
+		reply, err = a.answerRequest(token)
+		if err != nil {
 			return nil, false, fmt.Errorf("%s does not accept the client's ticket: %w", a.login.self, err)
 		}
 		return reply, false, nil
@@ -68,7 +69,8 @@ func (a *acceptor) answerRequest(token []byte) (reply []byte, err error) {
 		CTime: authenticator.CTime.UTC(), Cusec: authenticator.Cusec,
 		Subkey: randomKeyLike(sessionKey), SequenceNumber: 1 + rand.Int64N(1<<30),
 	}
-	if a.in, a.out, err = newDirections(proof.Subkey, true, authenticator.SeqNumber, proof.SequenceNumber); err != nil {
+	a.in, a.out, err = newDirections(proof.Subkey, true, authenticator.SeqNumber, proof.SequenceNumber)
+	if err != nil {
 		return nil, err
 	}
 	return replyToken(proof, sessionKey)
@@ -108,7 +110,8 @@ func replyToken(proof messages.EncAPRepPart, sessionKey types.EncryptionKey) ([]
 	if err != nil {
 		return nil, err
 	}
-	if der, err = asn1.Marshal(messages.APRep{PVNO: iana.PVNO, MsgType: msgtype.KRB_AP_REP, EncPart: sealed}); err != nil {
+	der, err = asn1.Marshal(messages.APRep{PVNO: iana.PVNO, MsgType: msgtype.KRB_AP_REP, EncPart: sealed})
+	if err != nil {
 		return nil, err
 	}
 	return contextToken(prefixReply, enclose(asn1.ClassApplication, asn1apptag.APREP, der)), nil

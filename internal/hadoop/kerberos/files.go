@@ -50,7 +50,8 @@ func readTicketCache(path string) (owner principal, tickets map[principal]*ticke
 	if err != nil {
 		return owner, nil, fmt.Errorf("no Kerberos login, run kinit: ticket cache: %w", err)
 	}
-	if owner, err = fromLibrary(cache.GetClientPrincipalName(), cache.GetClientRealm()); err != nil {
+	owner, err = fromLibrary(cache.GetClientPrincipalName(), cache.GetClientRealm())
+	if err != nil {
 		return owner, nil, fmt.Errorf("ticket cache %s: %w", path, err)
 	}
 	tickets = map[principal]*ticket{}

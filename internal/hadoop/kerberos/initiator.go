@@ -39,10 +39,12 @@ func (l *Login) NewSASLClient(ctx context.Context, service string, protection ..
 		return nil, err
 	}
 	c := &SASLClient{wanted: orAuthentication(protection)}
-	if c.ticket, err = l.ticket(ctx, name); err != nil {
+	c.ticket, err = l.ticket(ctx, name)
+	if err != nil {
 		return nil, err
 	}
-	if c.authenticator, err = types.NewAuthenticator(l.self.realm, l.self.library()); err != nil {
+	c.authenticator, err = types.NewAuthenticator(l.self.realm, l.self.library())
+	if err != nil {
 		return nil, err
 	}
 	// The checksum field holds 16 bytes of channel bindings, unused, and the flags.

@@ -93,8 +93,10 @@ func (l *layer) settle(token []byte, wanted []Protection) (identity string, err 
 		if theirs&p == 0 {
 			continue
 		}
-		if l.protection = p; p != Authentication {
-			if l.chunkSize = min(limit, maxWrappedBytes) - wrapOverhead; l.chunkSize <= 0 {
+		l.protection = p
+		if p != Authentication {
+			l.chunkSize = min(limit, maxWrappedBytes) - wrapOverhead
+			if l.chunkSize <= 0 {
 				return "", fmt.Errorf("the peer's SASL buffer of %d bytes is too small", limit)
 			}
 		}

@@ -56,7 +56,8 @@ func FromKeytab(config *Config, name, path string) (*Login, error) {
 	if err != nil {
 		return nil, err
 	}
-	if self.realm = cmp.Or(self.realm, config.DefaultRealm()); self.realm == "" {
+	self.realm = cmp.Or(self.realm, config.DefaultRealm())
+	if self.realm == "" {
 		return nil, fmt.Errorf("principal %s has no realm, and krb5.conf has no default_realm", name)
 	}
 	keys, err := startingKeys(path, self)

@@ -37,7 +37,8 @@ func (p profile) readFile(file string, depth int) error {
 	}
 	var path []string // The section, then each open brace.
 	for i, line := range strings.Split(string(text), "\n") {
-		if path, err = p.readLine(strings.TrimSpace(line), path, depth); err != nil {
+		path, err = p.readLine(strings.TrimSpace(line), path, depth)
+		if err != nil {
 			return fmt.Errorf("%s:%d: %w", file, i+1, err)
 		}
 	}

@@ -62,7 +62,8 @@ func newRule(parts []string) (r rule, err error) {
 		return r, err
 	}
 	if match := parts[3]; match != "" {
-		if r.match, err = regexp.Compile("^(?:" + match[1:len(match)-1] + ")$"); err != nil {
+		r.match, err = regexp.Compile("^(?:" + match[1:len(match)-1] + ")$")
+		if err != nil {
 			return r, err
 		}
 	}

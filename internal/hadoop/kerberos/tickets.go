@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-krb5/krb5/messages"
 	"github.com/go-krb5/krb5/types"
+
+	"zkfc/internal/wait"
 )
 
 // MaxServices bounds the services whose tickets one login keeps.
@@ -106,7 +108,8 @@ func (l *Login) fetchLocked(service principal, s *slot) <-chan struct{} {
 			t, err := l.obtain(service)
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			if s.attempted, s.err = time.Now(), nil; err != nil {
+			s.attempted, s.err = time.Now(), nil
+			if err != nil {
 				s.err = fmt.Errorf("getting a Kerberos ticket for %s as %s: %w", service, l.self, err)
 			} else {
 				s.ticket = t
@@ -144,10 +147,7 @@ func (l *Login) obtain(service principal) (*ticket, error) {
 }
 
 func (l *Login) wakeRun() {
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	wait.Nudge(l.wake)
 }
 
 // Prefetch has Run get tickets for services, such as "nn/host@REALM" or
@@ -175,18 +175,16 @@ func (l *Login) Run(ctx context.Context, logger *slog.Logger) {
 	for {
 		for _, status := range l.Tickets() {
 			if failed := status.Err != nil; failed != failing[status.Service] {
-				if failing[status.Service] = failed; failed {
+				failing[status.Service] = failed
+				if failed {
 					logger.Warn("cannot renew a Kerberos ticket", "error", status.Err, "expires", status.Expires)
 				} else {
 					logger.Info("renewed a Kerberos ticket again", "service", status.Service)
 				}
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, l.fetchDue(), l.wake) {
 			return
-		case <-l.wake:
-		case <-time.After(l.fetchDue()):
 		}
 	}
 }

@@ -89,7 +89,8 @@ func Parse(data []byte, required ...Need) (Fields, error) {
 
 func parseField(data []byte) (f field, size int) {
 	var tagSize int
-	if f.number, f.kind, tagSize = protowire.ConsumeTag(data); tagSize < 0 {
+	f.number, f.kind, tagSize = protowire.ConsumeTag(data)
+	if tagSize < 0 {
 		return f, tagSize
 	}
 	switch value := data[tagSize:]; f.kind {

@@ -85,7 +85,8 @@ func newLogin(modules []module, o Options) (Login, error) {
 		}
 		for name, value := range m.options {
 			var ok bool
-			if m.options[name], ok = expand(value, o.Property); !ok {
+			m.options[name], ok = expand(value, o.Property)
+			if !ok {
 				return nil, fmt.Errorf("option %s holds a ${property} that is not set", name)
 			}
 		}

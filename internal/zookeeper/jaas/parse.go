@@ -110,7 +110,8 @@ func tokenize(text string) ([]token, error) {
 			_, rest, _ = strings.Cut(text, "\n")
 		case strings.HasPrefix(text, "/*"):
 			var closed bool
-			if _, rest, closed = strings.Cut(text[2:], "*/"); !closed {
+			_, rest, closed = strings.Cut(text[2:], "*/")
+			if !closed {
 				return nil, fmt.Errorf("line %d: the comment is never closed", line)
 			}
 		case strings.Contains(marks, first):

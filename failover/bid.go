@@ -20,8 +20,7 @@ type bid struct {
 	hardBar  bool                    // That write forbade older terms to renew.
 
 	inquiries map[string]*inquiry
-	proved    bool // There is a proof against every suspect.
-	provedAt  Instant
+	provedAt  Instant // When the last proof came.
 }
 
 // placeBid begins a term by asking for the lock. The caller has made sure of canCommit.

@@ -70,7 +70,7 @@ func (m *Machine) checkPromotion(call Promote, s stance) {
 	t := s.term
 	m.require(t != m.checked.promoted, "a term sends one transitionToActive")
 	m.checked.promoted = t
-	m.require(t.report.Proofs != nil, "a promotion follows the proofs")
+	m.require(t.proved, "a promotion follows a proof against every suspect")
 	m.require(t.lease.runs(m.now) && call.NotAfter <= t.lease.deadline, "a promotion is sent under a running lease")
 	if m.cfg.FileJournal {
 		m.require(t.Unconfirmed, "a promotion follows the check of the log")

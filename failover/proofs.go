@@ -74,10 +74,10 @@ func (m *Machine) seekProofs(b *bid) finding {
 			q.proof = found.proof
 		}
 	}
-	if all.state == proved && !b.proved {
+	if all.state == proved && !b.term.proved {
 		m.noteProofs(b)
 	}
-	b.proved = all.state == proved
+	b.term.proved = all.state == proved
 	return all
 }
 

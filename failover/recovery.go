@@ -66,7 +66,7 @@ func (m *Machine) guardStoppedNameNode(described bool) {
 	}
 	// If neither the slot nor a seal shows a guard, it may only be
 	// frozen, and counts as suspended once the new guard says so.
-	g.suspension, g.suspendedAt = notSuspended, m.now
+	g.suspension, g.resumeSeq, g.suspendedAt = notSuspended, 0, m.now
 	if own.State == Guarded || n.foundSealed {
 		g.suspension = suspendedNow
 	}

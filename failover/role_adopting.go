@@ -56,6 +56,7 @@ func (m *Machine) needsNewTerm(t *term) bool {
 func (m *Machine) rebid(former role, old *term) role {
 	b := m.placeBid(CauseAdopted)
 	b.term.Unconfirmed, b.term.Verified = old.Unconfirmed, old.Verified
+	old.confirmation.busy = false // Nobody hears its answer during the bid, so if the bid fails it must ask again.
 	return &adopting{bid: b, former: former}
 }
 

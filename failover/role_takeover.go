@@ -41,7 +41,7 @@ func (e EditsPrepared) record(f *facts) { f.news.editsPrepared = &e }
 
 func (r *takingOver) heedEdits(m *Machine, answer *EditsPrepared) role {
 	r.edits.busy = false
-	if !r.bid.proved || r.edits.sentAt < r.bid.provedAt {
+	if !r.bid.term.proved || r.edits.sentAt < r.bid.provedAt {
 		return r // It read the log while another NameNode could still add to it.
 	}
 	switch {
@@ -127,6 +127,12 @@ func (r *takingOver) proveAndRecord(m *Machine) move {
 // finishVerifying waits, with the term held, for the check of the log. JournalNodes need none.
 func (r *takingOver) finishVerifying(m *Machine) move {
 	t := r.bid.term
+	if !t.proved {
+		// A new suspect appeared while the breadcrumb was on its way. Proofs must come
+		// before the breadcrumb [7], so only a new term can get one against it.
+		why := Because(CodeAwaitingProof, "another NameNode answered that it is active")
+		return rest(m.withdraw(t, nil, why), why)
+	}
 	next := &promoting{term: t, stage: arming, toFence: m.uncleanLosses(r.bid)}
 	if m.cfg.FileJournal {
 		r.prepareEdits(m)

@@ -143,7 +143,7 @@ func (m *Machine) keepSlot() {
 }
 
 func (f *facts) readPause(b *bid) time.Duration {
-	if b != nil && b.term.stage == proving && !b.proved {
+	if b != nil && b.term.stage == proving && !b.term.proved {
 		return releasePoll
 	}
 	return f.cfg.slotPoll()

@@ -31,6 +31,7 @@ type term struct {
 	Tenure
 	stage       stage
 	lease       lease
+	proved      bool       // Its bid has a proof against every suspect.
 	guarded     bool       // Its slot has promised the guard.
 	predecessor TermRecord // What the term znode said before our bid.
 

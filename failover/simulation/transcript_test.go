@@ -154,6 +154,7 @@ var nodeFaults = map[string]func(*node, time.Duration){
 	"start-service":   func(n *node, _ time.Duration) { n.startService() },
 	"freeze":          func(n *node, length time.Duration) { n.process.freeze(length) },
 	"sicken":          func(n *node, length time.Duration) { n.process.sickUntil = n.w.now + length },
+	"force-active":    func(n *node, _ time.Duration) { n.process.becomeActive(func() {}) },
 	"skip-edits":      func(n *node, _ time.Duration) { n.process.skipsEdits = true },
 	"power-off":       (*node).powerOff,
 	"isolate":         (*node).isolate,

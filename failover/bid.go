@@ -2,6 +2,7 @@ package failover
 
 import (
 	"fmt"
+	"maps"
 	"time"
 )
 
@@ -144,11 +145,11 @@ func (m *Machine) noteBarWritten(b *bid, wrote Slot) {
 	barred := wrote.Barred == t.Epoch
 	switch {
 	case t.stage == barring:
-		b.final, b.hardBar = m.disk.others, barred
+		b.final, b.hardBar = maps.Clone(m.disk.others), barred
 		t.stage, b.barredAt = proving, m.now
 		t.mark(m.now, "bar")
 	case t.stage == proving && barred && !b.hardBar:
-		b.final, b.hardBar = m.disk.others, true
+		b.final, b.hardBar = maps.Clone(m.disk.others), true
 	}
 }
 

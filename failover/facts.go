@@ -43,6 +43,7 @@ type news struct {
 func newFacts(cfg Config, now Instant) facts {
 	f := facts{cfg: cfg, started: now, now: now}
 	f.fitness.GatePending = Because(CodeUnchecked, "the promotion checks have not finished their first run")
+	f.disk.others = map[string]slotSighting{}
 	for _, p := range cfg.Peers {
 		f.peers = append(f.peers, &peer{Peer: p})
 	}

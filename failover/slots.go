@@ -8,7 +8,7 @@ import (
 
 // sharedDir is the machine's side of the slots.
 type sharedDir struct {
-	others    map[string]slotSighting // Each reading makes a new map, so a bid can keep an old one.
+	others    map[string]slotSighting // As last read.
 	own       Slot                    // What our slot said when this daemon first read it.
 	read      bool                    // That reading has been made.
 	recovered bool                    // And recoverOwnSlot has acted on it.
@@ -191,7 +191,10 @@ func (f *facts) noteSlots(slots map[string]SlotReading) {
 		d.announce(max(d.own.Epoch, d.own.Barred)) // Only damage puts the bar above the epoch.
 		d.bar(d.own.Barred)
 	}
-	others := make(map[string]slotSighting, len(slots))
+	maps.DeleteFunc(d.others, func(node string, _ slotSighting) bool {
+		_, stillThere := slots[node]
+		return !stillThere
+	})
 	for node, reading := range slots {
 		d.settled = max(d.settled, reading.Slot.Settled)
 		if node == f.cfg.Node {
@@ -200,11 +203,9 @@ func (f *facts) noteSlots(slots map[string]SlotReading) {
 		reading.Slot.Counter = 0 // A write that renews nothing must not restart a successor's wait.
 		sighting, seen := d.others[node]
 		if !seen || sighting.SlotReading != reading {
-			sighting = slotSighting{reading, f.now}
+			d.others[node] = slotSighting{reading, f.now}
 		}
-		others[node] = sighting
 	}
-	d.others = others
 }
 
 func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }

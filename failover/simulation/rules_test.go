@@ -69,12 +69,17 @@ const ruleVariable = "ZKFC_WITHOUT_RULE"
 const seedsPerRule = "50000"
 
 func TestEveryRuleIsNeeded(t *testing.T) {
-	simulate := buildWithRemovals(t)
-	search := func(rule int, seeds string) string {
-		command := exec.CommandContext(t.Context(), simulate, "-seeds", seeds, "-max-failures", "1", "-safety-only")
+	overlay := overlayWithRemovals(t)
+	simulate := build(t, overlay, "build", "./cmd/simulate")
+	tests := build(t, overlay, "test", "-c", "-vet=off", ".")
+	without := func(rule int, program string, args ...string) string {
+		command := exec.CommandContext(t.Context(), program, args...)
 		command.Env = append(os.Environ(), fmt.Sprintf("%s=%d", ruleVariable, rule))
 		output, _ := command.CombinedOutput()
 		return string(output)
+	}
+	search := func(rule int, seeds string) string {
+		return without(rule, simulate, "-seeds", seeds, "-max-failures", "1", "-safety-only")
 	}
 	if output := search(0, "300"); !strings.Contains(output, " 0 failed") {
 		t.Fatalf("the patched simulator fails with every rule in place: %s", output)
@@ -87,12 +92,16 @@ func TestEveryRuleIsNeeded(t *testing.T) {
 				t.Fatalf("the simulator does not miss the rule: %s", output)
 			}
 			t.Log(verdict)
+			if output := without(rule, tests, "-test.run", fmt.Sprintf("Transcripts/rule-%02d", rule)); !strings.Contains(output, "--- FAIL") {
+				t.Errorf("the rule's transcript reads the same without it: %s", output)
+			}
 		})
 	}
 }
 
-// buildWithRemovals compiles the simulator once, with all removals in it and ruleVariable to choose one.
-func buildWithRemovals(t *testing.T) string {
+// overlayWithRemovals returns a file for the go command's -overlay. It puts all removals
+// into the sources at once, with ruleVariable to choose one, so that one build serves them all.
+func overlayWithRemovals(t *testing.T) string {
 	dir, overlay := t.TempDir(), map[string]string{}
 	replace := func(path, text string) {
 		original, err := filepath.Abs(path)
@@ -121,10 +130,15 @@ func buildWithRemovals(t *testing.T) string {
 
 	plan, err := json.Marshal(map[string]any{"Replace": overlay})
 	check(t, err)
-	planFile, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "simulate")
+	planFile := filepath.Join(dir, "overlay.json")
 	check(t, os.WriteFile(planFile, plan, 0o600))
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", planFile, "-o", binary, "./cmd/simulate")
-	if output, err := build.CombinedOutput(); err != nil {
+	return planFile
+}
+
+func build(t *testing.T, overlay, verb string, args ...string) string {
+	binary := filepath.Join(t.TempDir(), "patched")
+	flags := []string{verb, "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary}
+	if output, err := exec.CommandContext(t.Context(), "go", append(flags, args...)...).CombinedOutput(); err != nil {
 		t.Fatalf("the patched sources do not build: %v\n%s", err, output)
 	}
 	return binary

@@ -189,7 +189,7 @@ var clusterFaults = map[string]func(*cluster){
 	"spoil-slots":      func(c *cluster) { c.storm.odds[badReads] = 1 },
 }
 
-var slowThings = map[string]trouble{"calls": delayedCalls, "transitions": slowTransitions, "disk": diskDelays}
+var slowThings = map[string]trouble{"calls": delayedCalls, "transitions": slowTransitions, "disk": diskDelays, "gaps": diskGaps}
 
 func (s *transcript) command(words []string) {
 	verb, rest := words[0], words[1:]

@@ -28,7 +28,7 @@ type bid struct {
 func (m *Machine) placeBid(cause Cause) *bid {
 	t := &term{
 		ID: fmt.Sprintf("%s-%d", m.cfg.Instance, m.nextSerial()), Epoch: m.nextEpoch(), Cause: cause, Lease: m.recordedLease(),
-		stage: locking, guarded: m.cfg.FileJournal && m.nn.signalable, predecessor: m.zk.view.record(), markedAt: m.now,
+		stage: locking, guarded: m.cfg.FileJournal && m.guardable(), predecessor: m.zk.view.record(), markedAt: m.now,
 	}
 	t.report = Transition{From: m.formerHolder(), To: m.cfg.Node, Epoch: t.Epoch, Cause: cause}
 	if request := m.requests.takeOver; request != nil {
@@ -96,7 +96,7 @@ func (m *Machine) heedBid(b *bid) {
 	case m.news.slotsRead && m.disk.writing != nil:
 		m.noteBarWritten(b, *m.disk.writing)
 	default:
-		b.heedPeers(&m.news)
+		b.heedPeers(&m.news, m.now)
 	}
 }
 

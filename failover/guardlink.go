@@ -20,6 +20,9 @@ type guardLink struct {
 	inheritedLease time.Duration
 }
 
+// guardRetry is the pause after a guard has refused to take a NameNode.
+const guardRetry = 5 * time.Second
+
 type guardOrders struct {
 	process  string
 	deadline Instant
@@ -105,9 +108,13 @@ func (f *facts) mayDisarm(s stance) bool {
 	return f.guard.departure == cleared && !f.guard.suspended()
 }
 
+// guardable reports that the guard can be expected to take the NameNode. A refusal counts only
+// for a while: long enough to take over unguarded, since its cause may be a passing lack of memory.
+func (f *facts) guardable() bool { return f.nn.signalable && f.reached(f.nn.guardRefusedUntil) }
+
 // shouldGuard reports that there is a deadline to give to the guard.
 func (f *facts) shouldGuard(s stance) bool {
-	if s.use == unused || !f.cfg.FileJournal || !f.nn.signalable {
+	if s.use == unused || !f.cfg.FileJournal || !f.guardable() {
 		return false
 	}
 	// A term that began unguarded gets a guard once it serves, if its NameNode can be signalled by then.
@@ -224,8 +231,8 @@ func (f *facts) noteArmAnswer(granted bool) {
 	case granted:
 		g.state, g.acked = armed, g.told
 	case g.state == firstAsked && g.told.process == f.nn.process:
-		// The guard cannot reach this process at all. A refusal about one that has exited since says nothing.
-		g.state, f.nn.signalable = disarmed, false
+		// A refusal about a process that has exited since says nothing.
+		g.state, f.nn.guardRefusedUntil = disarmed, f.now.Add(guardRetry)
 	}
 }
 

@@ -2,11 +2,12 @@ package failover
 
 // nameNode is what the machine knows of the local NameNode.
 type nameNode struct {
-	process     string // Empty if it cannot be seen from here.
-	signalable  bool
-	foundSealed bool
-	state       Role    // The last that was known; silence does not change it. Empty at first.
-	trustAfter  Instant // Probes sent before this may describe an earlier state.
+	process           string // Empty if it cannot be seen from here.
+	signalable        bool
+	foundSealed       bool
+	guardRefusedUntil Instant // See guardable.
+	state             Role    // The last that was known; silence does not change it. Empty at first.
+	trustAfter        Instant // Probes sent before this may describe an earlier state.
 
 	silent         string // Why the last probe got no answer.
 	unhealthy      string

@@ -12,9 +12,12 @@ type inquiry struct {
 	demote    progress
 	fence     progress
 	realFence bool
-	problem   string // Why fencing failed.
+	fencedAt  Instant // When the fencing methods ended.
+	problem   string  // Why fencing failed.
 	wantProbe bool
 }
+
+func (q *inquiry) reallyFenced() bool { return q.fence == succeeded && q.realFence }
 
 // progress is how far one call against a peer has come. Each is made once in a term.
 type progress int
@@ -61,6 +64,9 @@ func (m *Machine) seekProofs(b *bid) finding {
 			b.inquiries[node] = &inquiry{node: node}
 		}
 		q := b.inquiries[node]
+		if m.fenceRefuted(q) {
+			return noProof(node, "a fencing method reported success, but its NameNode still answers that it is active")
+		}
 		if q.proof != "" {
 			continue
 		}
@@ -79,6 +85,12 @@ func (m *Machine) seekProofs(b *bid) finding {
 	}
 	b.term.proved = all.state == proved
 	return all
+}
+
+// fenceRefuted reports that a fencing method has lied. The suspect is asked for as long as the log is watched.
+func (f *facts) fenceRefuted(q *inquiry) bool {
+	p := f.peer(q.node)
+	return q.proof == ProofFenced && p.probeAskedAt > q.fencedAt && p.probe.NameNode == Active
 }
 
 func (m *Machine) noteProofs(b *bid) {
@@ -237,7 +249,7 @@ func (m *Machine) proveByFencing(b *bid, q *inquiry, unrecorded bool) finding {
 			return awaiting("fencing %s", node)
 		}
 	}
-	if q.fence == succeeded && q.realFence {
+	if q.reallyFenced() {
 		return provedBy(ProofFenced)
 	}
 	// With a no-op method Apache's controller would promote unseen. We do so only
@@ -290,7 +302,10 @@ func (f *facts) uncleanLosses(b *bid) []string {
 
 func (b *bid) wantsProbe(node string) bool {
 	q := b.inquiries[node]
-	return b.term.stage == proving && q != nil && q.wantProbe && q.proof == ""
+	if b.term.stage != proving || q == nil {
+		return false
+	}
+	return q.wantProbe && (q.proof == "" || q.proof == ProofFenced)
 }
 
 func (e PeerDemoted) record(f *facts) { f.news.peerDemoted = &e }
@@ -301,7 +316,7 @@ func (e PeerFenced) record(f *facts) {
 }
 
 // heedPeers notes the result of a call against a suspect.
-func (b *bid) heedPeers(news *news) {
+func (b *bid) heedPeers(news *news, now Instant) {
 	if answer := news.peerDemoted; answer != nil {
 		if q := b.inquiry(answer.Term, answer.Node); q != nil {
 			q.demote = progressOf(answer.OK)
@@ -310,6 +325,7 @@ func (b *bid) heedPeers(news *news) {
 	if answer := news.peerFenced; answer != nil {
 		if q := b.inquiry(answer.Term, answer.Node); q != nil {
 			q.fence, q.realFence, q.problem = progressOf(answer.OK), answer.Real, answer.Problem
+			q.fencedAt = now
 		}
 	}
 }

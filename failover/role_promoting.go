@@ -91,7 +91,7 @@ func (r *promoting) callOnceGuarded(m *Machine) move {
 	if !t.lease.runs(m.now) {
 		return rest(r, r.reason(m)) // A renewal may yet bring it back.
 	}
-	if t.guarded && !m.nn.signalable {
+	if t.guarded && !m.guardable() {
 		// The slot has promised a guard, and a successor may have read that. Only a new term can take it back.
 		why := Because(CodePromotionFailed, "the guard could not be armed; bidding again as unguarded")
 		return rest(m.withdraw(t, nil, why), why)

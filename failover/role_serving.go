@@ -59,7 +59,7 @@ func (r *serving) reason(m *Machine) Reason {
 		return m.reasonToStay(fault)
 	case !m.online() && !m.justStarted():
 		return Because(CodeZooKeeperLost, "staying active in epoch %d without ZooKeeper", epoch)
-	case m.cfg.FileJournal && !m.nn.signalable:
+	case m.cfg.FileJournal && !m.guardable():
 		return Because(CodeServing, "active in epoch %d, unguarded: run zkfc as the NameNode's user and in its PID namespace, "+
 			"or a lost host will need fencing", epoch)
 	}

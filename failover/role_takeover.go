@@ -1,6 +1,9 @@
 package failover
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // takingOver wins a term for a standby NameNode, and checks the log that it will replay.
 // Nothing has been done to the NameNode yet, so the bid can be dropped at no cost.
@@ -159,7 +162,15 @@ func (r *takingOver) prepareEdits(m *Machine) {
 	edits.busy, edits.sentAt = true, m.now
 	m.do(PrepareEdits{
 		Term: t.ID, Epoch: t.Epoch, MayRepair: mayRepair, Settle: settleTime(t),
-		WriterMayWake: len(t.provedBy(ProofLeaseLapsed)) > 0, AssumedFenced: t.provedBy(ProofOperator),
+		WriterMayWake: m.writerMayWake(r.bid), AssumedFenced: t.provedBy(ProofOperator),
+	})
+}
+
+// writerMayWake reports that against some node there is a lapsed lease and nothing else. If its
+// host was paused together with its clock, it knows nothing of that.
+func (f *facts) writerMayWake(b *bid) bool {
+	return slices.ContainsFunc(b.term.provedBy(ProofLeaseLapsed), func(node string) bool {
+		return !f.assumedFenced(node) && !b.inquiries[node].reallyFenced()
 	})
 }
 

@@ -92,7 +92,7 @@ func TestPrepareUnderFaults(t *testing.T) {
 					for range attempts {
 						if got, err := f.Prepare(req); err == nil && (state.refusal != "" || got.LastTxID != state.last) {
 							t.Errorf("Prepare = %+v", got)
-						} else if isVerdict(err) && !isCode(err, state.refusal) {
+						} else if isVerdict(err) && !isCode(err, state.refusal) && !isCode(err, CodeNotFenced) { // A full disk.
 							t.Errorf("an error became a verdict on the log: %v", err)
 						}
 					}

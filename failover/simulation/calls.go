@@ -149,7 +149,7 @@ func (d *daemon) fence(a failover.Fence) {
 	w.after(20*ms+d.n.delay(networkDelays), func() {
 		result := failover.PeerFenced{Term: a.Term, Node: a.Node, OK: true, Real: d.n.realFencer}
 		switch {
-		case !d.n.realFencer:
+		case !d.n.realFencer || d.n.fencerLies:
 		case f.cancelled || d.dead || !d.n.reaches(peer):
 			result.OK, result.Problem = false, "no route to host"
 		default:

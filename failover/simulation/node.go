@@ -42,6 +42,7 @@ type setup struct {
 	healthUsesDisk bool // The NameNode's health check hangs with the mount.
 	lingers        bool // A dead NameNode is not seen to exit while the mount hangs.
 	realFencer     bool
+	fencerLies     bool // It reports success, and does nothing.
 	rpcTimeout     time.Duration
 	sessionTimeout time.Duration
 	transitionTime time.Duration

@@ -85,6 +85,7 @@ func (s *transcript) build(d *datadriven.TestData) {
 			config: failover.Config{Lease: 10 * time.Second, StallTimeout: 4 * time.Second, GracefulTimeout: 5 * time.Second,
 				HealthInterval: time.Second, Damping: 5 * time.Minute, WaitForMethods: has("wait-for-methods")},
 			unguarded: has("unguarded") || has("hidden"), hidden: has("hidden"), apache: has("apache"), realFencer: has("fencer"),
+			fencerLies: has("lying"),
 			rpcTimeout: 45 * time.Second, sessionTimeout: 20 * time.Second, transitionTime: 20 * ms, restartDelay: forever,
 		}
 		if has("roll-backlog") {
@@ -280,6 +281,8 @@ func (s *transcript) refusal(action any) failover.Event {
 		return failover.GuardAnswered{Seq: a.Seq, Problem: "not now"}
 	case failover.DisarmGuard:
 		return failover.GuardAnswered{Seq: a.Seq, Problem: "not now"}
+	case failover.DemotePeer:
+		return failover.PeerDemoted{Term: a.Term, Node: a.Node}
 	}
 	s.t.Fatalf("%T cannot be refused", action)
 	return nil

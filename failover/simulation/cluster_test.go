@@ -188,8 +188,3 @@ func (n *node) setPolicy(policy failover.PolicySeen) {
 	n.policy = policy
 	n.daemon.send(policy)
 }
-
-func (n *node) setFitness(fitness failover.Fitness) {
-	n.fitness = fitness
-	n.daemon.send(fitness)
-}

@@ -115,16 +115,32 @@ func (w *world) awaitReplies() {
 	}
 }
 
-// operatorFaults are haadmin's commands as a real daemon takes them, catch-up and all.
+func (n *node) setFitness(fitness failover.Fitness) {
+	n.fitness = fitness
+	n.daemon.send(fitness)
+}
+
+// failCheck has one of the background checks bar this node's promotion for a while.
+func (n *node) failCheck(length time.Duration) {
+	why := failover.Because(failover.CodeUnchecked, "a check has failed")
+	n.setFitness(failover.Fitness{Faults: pick(n.w, []failover.Faults{
+		{GateFailed: why}, {Dropped: why}, {Damage: why}, {LockedOut: why.Sentence},
+		{GatePending: why}, {PositionUnknown: true}, {StoragePending: why},
+	}...)})
+	n.w.after(length, func() { n.setFitness(failover.Fitness{}) })
+}
+
+// operatorFaults are haadmin's commands as a real daemon takes them, catch-up and all, and what may refuse them.
 var operatorFaults = []fault{
 	{"haadmin failover", func(n *node, length time.Duration) { n.planFailover(pick(n.w, 0, length, 3*time.Second)) }},
+	{"check fails", (*node).failCheck},
 	{"breadcrumb spoilt", func(n *node, _ time.Duration) { n.w.spoilBreadcrumb(); n.keepRepairing() }},
 }
 
 // addOperators puts a run under load, and has operators at work in its storm.
 func (w *world) addOperators() {
 	w.load = load{rate: pick[int64](w, 2_000, 500_000), replayRate: 50_000_000, tailPeriod: pick(w, 300*ms, 2500*ms)}
-	w.storm.always = operatorFaults[:pick(w, 1, 1, 2)]
+	w.storm.always = operatorFaults[:pick(w, 1, 2, 3)]
 	for _, n := range w.nodes {
 		n.config.RollBacklog = pick[int64](w, 0, 200_000)
 	}
@@ -157,6 +173,7 @@ func (w *world) layMigration(lease time.Duration) {
 }
 
 var migrationFaults = []fault{
+	{"check fails", (*node).failCheck},
 	{"network cut", (*node).cutNetwork},
 	{"ZooKeeper cut", (*node).cutZooKeeper},
 	{"cede", func(n *node, length time.Duration) { n.cede(length) }},

@@ -4,7 +4,7 @@ import "time"
 
 const (
 	catchUpPoll = 50 * time.Millisecond
-	// holderPatience is how long a silent active may delay a planned failover.
+	// holderPatience is how long a silent active may delay a planned failover. The bid then goes ahead without a catch-up.
 	holderPatience = time.Second
 )
 

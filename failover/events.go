@@ -177,7 +177,8 @@ type Cede struct {
 	Until   Instant // Zero: rejoin now.
 }
 
-// Shutdown asks for an orderly Exit.
+// Shutdown asks for an orderly Exit. SIGTERM sends one without KeepGuarding,
+// and a daemon whose guard has died sends one with it.
 type Shutdown struct {
 	// KeepGuarding puts off the Exit for as long as it would leave an active NameNode
 	// unguarded. A Shutdown without it, earlier or later, overrides that.

@@ -62,7 +62,8 @@ func (m *Machine) claims() bool {
 	case m.nn.quiet():
 		return t != nil // It is bidding.
 	case t == nil && (m.nn.state == "" || suspended):
-		return !m.reached(m.started.Add(m.cfg.Lease)) // A restarted daemon may be about to adopt it.
+		// A restarted daemon may be about to adopt it. One that is still joining says so too, to peers that ask directly.
+		return !m.reached(m.started.Add(m.cfg.Lease))
 	case suspended:
 		return t.stage != held || t.lease.runs(m.now) // It may be about to resume.
 	case t == nil:

@@ -7,7 +7,8 @@ import (
 )
 
 // Code is the stable name of a Reason: a metric label and a runbook anchor.
-// Each is defined in internal/codes, with its level, meaning and remedy.
+// Each is defined in internal/codes, with its level, meaning and remedy. Its text, as logs and
+// transcripts show it, can differ from its name here: CodeIncumbent is "incumbent-first".
 type Code = codes.Code
 
 // Reason says why the controller does what it does, or does nothing.

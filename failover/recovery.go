@@ -30,6 +30,7 @@ func (e GuardInherited) record(f *facts) {
 
 // recoverOwnSlot picks up from a controller that died whole, guard and all. It runs once,
 // as soon as both the slot and the NameNode are known. Our slot is not written before that.
+// A stopped NameNode cannot tell its state, so until then the role is standby even if it is active.
 func (m *Machine) recoverOwnSlot() {
 	d, n := &m.disk, &m.nn
 	nameNodeKnown := n.process != "" || n.state != ""

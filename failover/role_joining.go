@@ -1,7 +1,8 @@
 package failover
 
 // joining is the first role. It touches nothing until a heartbeat has committed, which
-// shows that no other controller is running for this NameNode.
+// shows that no other controller is running for this NameNode. So without ZooKeeper it does not
+// even read the slots. Only a daemon that an armed guard has restarted is spared this wait.
 type joining struct{}
 
 func (r *joining) stance() stance       { return stance{} }

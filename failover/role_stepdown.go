@@ -1,6 +1,7 @@
 package failover
 
-// steppingDown takes the local NameNode out of service.
+// steppingDown takes the local NameNode out of service. It goes on even if its cause passes or
+// the successor goes away. Only a suspension calls it off, and only while it is still demoting.
 type steppingDown struct {
 	// interrupted is the role before. Its term is renewed to the end, so that the NameNode
 	// can finish, and it comes back if the step-down is called off.

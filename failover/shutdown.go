@@ -1,6 +1,7 @@
 package failover
 
 // shutdown is the daemon's way out. If a standby is ready, considerSteppingDown hands the role over first.
+// If none is, the NameNode is left active, until a standby becomes ready and deposes it as it would any silent holder.
 type shutdown struct {
 	askedAt    Instant // Zero if nobody has asked.
 	mayUnguard bool    // The NameNode may be left active without a guard.

@@ -74,6 +74,8 @@ func (d *sharedDir) holdersSilentAt(nodes map[string]slotSighting) Instant {
 	return last
 }
 
+// diskWorks reports that our slot was written and read within the last three intervals.
+// So a standby whose mount has just hung still calls itself ready for that long.
 func (f *facts) diskWorks() bool {
 	if !f.cfg.FileJournal {
 		return true

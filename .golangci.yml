@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [integration, nfs, install, hadoophome, privileged]
+  build-tags: [integration, nfs, install, hadoophome, privileged, upgrade]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, unconvert, wastedassign]

@@ -60,7 +60,7 @@ test-versions:
 lint:
 	@scripts/setup lint
 	@$(MAKE) --no-print-directory tidy ARGS=-diff
-	go vet -tags integration,nfs,install,hadoophome,privileged work
+	go vet -tags integration,nfs,install,hadoophome,privileged,upgrade work
 	go vet -tags integration,race ./test/race
 	golangci-lint run $$(go list -m -f '{{.Dir}}/...')
 

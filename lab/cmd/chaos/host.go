@@ -35,6 +35,7 @@ func hostFaults(random *rand.Rand) []fault {
 		{name: "kill-daemon-in-takeover", weight: 2, inject: killSuccessorsDaemon(random)},
 		{name: "failing-calls", weight: 4, inject: failCalls(random)},
 		{name: "failing-calls-and-cut", weight: 2, inject: both(failCalls(random), cut(lab.ZooKeeper|lab.Peers))},
+		lateRename(),
 	}
 	for _, hierarchy := range usableFreezers() {
 		suffix := fmt.Sprintf("-v%d", hierarchy.Version)

@@ -54,7 +54,7 @@ func main() {
 
 func choose() ([]fault, error) {
 	possible := slices.DeleteFunc(slices.Concat(faults, hostFaults(rand.New(rand.NewPCG(*seed, 1)))), func(f fault) bool {
-		return f.oursOnly && *controller != string(lab.Ours) || *journalNodes > 0 && strings.HasPrefix(f.name, "hang-shared")
+		return f.oursOnly && *controller != string(lab.Ours) || *journalNodes > 0 && strings.Contains(f.name, "shared")
 	})
 	if *only == "" {
 		return possible, nil

@@ -30,32 +30,22 @@ const (
 	unpacedSegments = 10
 	// pacedBytes fit one segment on any interface. Rounding shortens a fuse by one part in as many.
 	pacedBytes = 500
-	// fuseAttempts allows for being interrupted, or losing the processor, at a bad moment.
-	fuseAttempts = 5
 	// loopbackPatience bounds each wait for a packet to come round.
 	loopbackPatience = 100 * time.Millisecond
 )
 
-var errSlow = errors.New("the host is too busy to set it on time")
-
-// lightFuse returns a fuse that ends at that instant, or after maxFuse if that is sooner,
-// and is at most slack late. It signals nobody until it is aimed.
-func lightFuse(at clock.Instant, slack time.Duration) (*fuse, error) {
-	var err error
-	for range fuseAttempts {
-		f := &fuse{at: min(at, clock.Now().Add(maxFuse))}
-		if f.socket, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err != nil {
-			continue
-		}
-		if err = f.connect(); err == nil {
-			err = f.holdLastByte(slack)
-		}
-		if err == nil {
-			return f, nil
-		}
-		f.remove()
+// newFuse returns one that is not lit.
+func newFuse() (*fuse, error) {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("setting the guard's kernel timer, which is a TCP socket on 127.0.0.1: %w", err)
+	f := &fuse{socket: socket}
+	if err := f.connect(); err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
 }
 
 func (f *fuse) connect() error {
@@ -73,6 +63,11 @@ func (f *fuse) connect() error {
 	if err != nil {
 		return err
 	}
+	// From Linux 6.15 a sysctl can lower the 120 s on which maxFuse counts.
+	err = unix.SetsockoptInt(f.socket, unix.IPPROTO_TCP, unix.TCP_RTO_MAX_MS, 120_000)
+	if err != nil && !errors.Is(err, unix.ENOPROTOOPT) {
+		return err
+	}
 	self, err := unix.Getsockname(f.socket)
 	if err != nil {
 		return err
@@ -80,7 +75,10 @@ func (f *fuse) connect() error {
 	return unix.Connect(f.socket, self)
 }
 
-func (f *fuse) holdLastByte(slack time.Duration) error {
+// light makes the fuse end at that instant, or after maxFuse if that is sooner, and at most
+// slack later. It signals nobody until it is aimed.
+func (f *fuse) light(at clock.Instant, slack time.Duration) error {
+	f.at = min(at, clock.Now().Add(maxFuse))
 	var began clock.Instant // The kernel counts from the last of these segments.
 	for range unpacedSegments {
 		began = clock.Now()
@@ -93,18 +91,23 @@ func (f *fuse) holdLastByte(slack time.Duration) error {
 	if err := unix.SetsockoptInt(f.socket, unix.SOL_SOCKET, unix.SO_MAX_PACING_RATE, int(rate)); err != nil {
 		return err
 	}
+	if info, err := unix.GetsockoptTCPInfo(f.socket, unix.IPPROTO_TCP, unix.TCP_INFO); err != nil {
+		return err
+	} else if info.Pacing_rate != uint64(rate) {
+		return fmt.Errorf("it is paced at %d bytes a second, not %.0f", info.Pacing_rate, rate)
+	}
 	if err := f.sendRound(int(rate * seconds)); err != nil {
 		return err
 	}
 	if took := clock.Now().Sub(began); took > slack {
-		return fmt.Errorf("%w: it took %v", errSlow, took)
+		return fmt.Errorf("the host is so busy that it took %v", took)
 	}
 	if err := unix.Send(f.socket, []byte{0}, unix.MSG_NOSIGNAL); err != nil {
 		return err
 	}
 	unsent, err := unix.IoctlGetInt(f.socket, unix.SIOCOUTQNSD)
 	if err == nil && unsent != 1 {
-		return errors.New("the kernel did not pace it")
+		return ErrNoTimer
 	}
 	return err
 }
@@ -130,18 +133,27 @@ func (f *fuse) aim(pid int, signal unix.Signal) error {
 	return nil
 }
 
-// burnt reports whether the held byte has arrived.
+// burnt reports whether the kernel has had cause to signal: the held byte has arrived, or root has destroyed the socket.
 func (f *fuse) burnt() bool {
-	arrived, err := unix.IoctlGetInt(f.socket, unix.SIOCINQ)
-	return err == nil && arrived > 0
+	if arrived, err := unix.IoctlGetInt(f.socket, unix.SIOCINQ); err == nil && arrived > 0 {
+		return true
+	}
+	info, err := unix.GetsockoptTCPInfo(f.socket, unix.IPPROTO_TCP, unix.TCP_INFO)
+	return err == nil && info.State != unix.BPF_TCP_ESTABLISHED
 }
 
-// remove puts the fuse out, and reports whether that came too late. A nil fuse has not burnt.
-func (f *fuse) remove() (burnt bool) {
-	if f == nil {
-		return false
-	}
+// defuse lets the fuse burn down harmlessly, after which reset makes it as good as new.
+func (f *fuse) defuse() {
 	stopSignalling(f.socket)
-	defer unix.Close(f.socket)
-	return f.burnt()
+	_ = unix.SetsockoptInt(f.socket, unix.SOL_SOCKET, unix.SO_MAX_PACING_RATE, math.MaxInt32) // light checks the rate.
+}
+
+func (f *fuse) reset() error {
+	_, _, err := unix.Recvfrom(f.socket, make([]byte, 1), unix.MSG_DONTWAIT)
+	return err
+}
+
+func (f *fuse) close() {
+	stopSignalling(f.socket) // A child may hold a copy.
+	unix.Close(f.socket)
 }

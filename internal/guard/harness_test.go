@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -327,6 +328,19 @@ func (r *rig) do(what string, want ...guard.Kind) news {
 	r.Helper()
 	r.send(order{Do: what})
 	return r.expect(want...)
+}
+
+// resumeAfterSealer asks again while the sealer of an earlier guard is at work.
+func (r *rig) resumeAfterSealer() {
+	r.Helper()
+	r.until("the resumption", func() bool {
+		r.send(order{Do: "resume"})
+		n := r.next()
+		if n.Kind != guard.Acked && !strings.Contains(n.Err, "still at work") {
+			r.Fatalf("got %+v", n)
+		}
+		return n.Kind == guard.Acked
+	})
 }
 
 // arm gives a grace so long that the kernel's timer plays no part.

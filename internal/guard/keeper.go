@@ -17,6 +17,8 @@ const (
 	suspendedPoll = 10 * time.Millisecond
 	// runningPoll is how soon a dead target is noticed, if no request comes first.
 	runningPoll = 500 * time.Millisecond
+	// sealerPatience is how long a sealer may hold up a resumption. Any user can pass for one.
+	sealerPatience = 2 * time.Second
 )
 
 // hold is how firmly a suspended target is held.
@@ -31,17 +33,19 @@ const (
 // keeper holds one target to its deadline. While it is armed the target is marked
 // and the tripwire exists. Until the target is sealed, a fuse burns too.
 type keeper struct {
-	self   process.Identity
-	state  State
-	memo   []byte
-	target *process.Process
-	hold   hold // Only while state.Suspended.
-	wire   *tripwire
-	fuse   *fuse
-	alarm  alarm
-	sealer sealer
-	wake   *time.Timer // Its owner calls enforce when this fires.
-	send   func(message)
+	self     process.Identity
+	state    State
+	memo     []byte
+	target   *process.Process
+	markedAt clock.Instant
+	hold     hold // Only while state.Suspended.
+	wire     *tripwire
+	fuse     *fuse
+	fuses    fuseBox
+	alarm    alarm
+	sealer   sealer
+	wake     *time.Timer // Its owner calls enforce when this fires.
+	send     func(message)
 }
 
 func newKeeper(send func(message)) (*keeper, error) {
@@ -150,6 +154,7 @@ func (k *keeper) attach(id process.Identity) error {
 	}
 	if err == nil {
 		err = target.Mark(k.self)
+		k.markedAt = clock.Now()
 	}
 	// The pipe was aimed by number. That the target still lives shows that it was the right one.
 	if target.Dying() {
@@ -168,7 +173,7 @@ func (k *keeper) extend(want State) error {
 	if err != nil {
 		return err
 	}
-	tooLate := k.fuse.remove() || fuse.burnt()
+	tooLate := k.fuses.putOut(k.fuse) || fuse.burnt()
 	k.state, k.fuse = want, fuse
 	k.setAlarm()
 	if tooLate {
@@ -180,7 +185,7 @@ func (k *keeper) extend(want State) error {
 // lightFuse gives this process most of the grace to act by itself.
 func (k *keeper) lightFuse(s State, signal unix.Signal) (*fuse, error) {
 	slack := s.Grace / 4
-	fuse, err := lightFuse(s.Deadline.Add(s.Grace-slack), slack)
+	fuse, err := k.fuses.light(s.Deadline.Add(s.Grace-slack), slack)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +193,7 @@ func (k *keeper) lightFuse(s State, signal unix.Signal) (*fuse, error) {
 		err = k.target.Signal(0) // It was aimed by number.
 	}
 	if err != nil {
-		fuse.remove()
+		fuse.close()
 		return nil, err
 	}
 	return fuse, nil
@@ -204,13 +209,16 @@ func (k *keeper) resume() error {
 	if err := k.checkDeadline(); err != nil {
 		return err
 	}
+	if clock.Now() < k.markedAt.Add(sealerPatience) && k.target.BeingSealed() {
+		return errors.New("the sealer of an earlier guard is still at work")
+	}
 	// Were this process frozen just before its SIGCONT, that would come late and undo a
 	// mere stop. So until it has been sent, the fuse kills.
 	fuse, err := k.lightFuse(k.state, unix.SIGKILL)
 	if err != nil {
 		return err
 	}
-	k.fuse.remove()
+	k.fuses.putOut(k.fuse)
 	k.fuse = fuse
 	k.setAlarm()
 	if err := k.letRun(); err != nil {
@@ -252,7 +260,7 @@ func (k *keeper) keepSuspended() {
 		}
 		k.target.AwaitHalt()
 		if k.target.Seal() == nil {
-			k.fuse.remove()
+			k.fuses.putOut(k.fuse)
 			k.alarm.repeat(0)
 			k.hold, k.fuse = sealed, nil
 		}
@@ -275,7 +283,7 @@ func (k *keeper) disarm() error {
 	if err := k.target.Unmark(); err != nil && !errors.Is(err, process.ErrGone) {
 		return err
 	}
-	tooLate := k.fuse.remove()
+	tooLate := k.fuses.putOut(k.fuse)
 	k.fuse = nil
 	if tooLate {
 		k.suspend() // The daemon must hear that the kernel has stopped it.
@@ -287,7 +295,8 @@ func (k *keeper) disarm() error {
 // release lets go of the target without signalling it.
 func (k *keeper) release() {
 	k.alarm.repeat(0)
-	k.fuse.remove()
+	k.fuses.putOut(k.fuse)
+	k.fuses.empty()
 	k.wire.remove()
 	k.target.Close()
 	k.state, k.target, k.wire, k.fuse = State{}, nil, nil, nil

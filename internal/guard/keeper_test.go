@@ -3,9 +3,12 @@ package guard_test
 import (
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"zkfc/clock"
 	"zkfc/internal/guard"
@@ -204,6 +207,45 @@ func newHangableRig(t *testing.T) *rig {
 	return r
 }
 
+func TestALeaseIsRenewedWithNoSocketToBeHad(t *testing.T) {
+	t.Parallel()
+	r := newIdleRig(t)
+	var exhausted atomic.Bool
+	r.policy = func(call sysfault.Call) sysfault.Fault {
+		r.calls.Lock()
+		defer r.calls.Unlock()
+		if call.Number == unix.SYS_SOCKET && exhausted.Load() {
+			return sysfault.Fault{Errno: unix.ENFILE}
+		}
+		return sysfault.Fault{}
+	}
+	r.launch(guard.Options{})
+	const lease = 2 * time.Second
+	renew := func(lease time.Duration) clock.Instant {
+		deadline := clock.Now().Add(lease)
+		r.send(order{Do: "arm", Target: r.victim.Identity, Deadline: deadline, Grace: short})
+		r.expect(guard.Acked)
+		return deadline.Add(short)
+	}
+	var burntDown clock.Instant
+	for range 2 * 5 { // As many as a renewal may have to try, and as many again.
+		burntDown = renew(lease)
+	}
+	renew(far)
+	r.until("those fuses to burn down", func() bool { return clock.Now() > burntDown.Add(short) })
+	exhausted.Store(true)
+	renew(far)
+	r.requireWriting()
+
+	due := renew(lease) // A fuse that is used again keeps time too.
+	r.calls.Lock()
+	defer r.calls.Unlock()
+	r.await(r.victim, process.Stopped)
+	if early := due.Add(-short).Sub(clock.Now()); early > 0 {
+		t.Fatalf("the kernel acted %v before the deadline", early)
+	}
+}
+
 func TestThisKernelKeepsTime(t *testing.T) {
 	if err := guard.TryKernel(); err != nil {
 		t.Fatal(err)
@@ -221,8 +263,8 @@ func TestStandInTakesOverFromAKilledGuard(t *testing.T) {
 		}
 		guardNow = r.adopt(n.GuardPID)
 		r.await(r.victim, process.Stopped)
-		r.do("resume", guard.Acked)
-		r.requireUntouched()
+		r.resumeAfterSealer()
+		r.requireWriting()
 		if round == 2 {
 			r.must(r.daemon.Kill())
 			r.until("the stand-in to exit", guardNow.Exited)
@@ -236,7 +278,7 @@ func TestSilentGuardIsReplaced(t *testing.T) {
 	r.arm(far, guard.Acked)
 	r.stop(r.guard)
 	r.do("disarm", guard.GuardLost, guard.Refused, guard.Suspended)
-	r.do("resume", guard.Acked)
+	r.resumeAfterSealer()
 	r.do("disarm", guard.Acked)
 	r.do("return")
 	r.until("the daemon to exit", r.daemon.Exited)
@@ -247,6 +289,6 @@ func TestArmSentToALostGuardIsCarriedOut(t *testing.T) {
 	r := newRig(t, guard.Options{AnswerTimeout: 4 * time.Second})
 	r.stop(r.guard)
 	r.arm(far, guard.GuardLost, guard.Suspended, guard.Acked)
-	r.do("resume", guard.Acked)
+	r.resumeAfterSealer()
 	r.armAndLapse()
 }

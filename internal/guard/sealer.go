@@ -73,20 +73,16 @@ func SealAbandoned() ([]process.Identity, error) {
 	return done, failures
 }
 
-// sealIfAbandoned reads the mark just before each act. A new guard may be taking the
-// target over meanwhile, and it changes the mark before it resumes the target.
+// sealIfAbandoned may meet a new guard that is taking the target over. That one changes the
+// mark, and then resumes the target only when nobody who read the old mark is still at work.
 func sealIfAbandoned(target *process.Process) (bool, error) {
-	if target.State() == process.Running {
-		if abandoned, err := target.Abandoned(); !abandoned {
-			return false, err
-		}
-		if err := target.Suspend(); err != nil {
-			return true, err
-		}
-	}
-	target.AwaitHalt()
+	defer target.BeginSealing()()
 	if abandoned, err := target.Abandoned(); !abandoned {
 		return false, err
 	}
+	if err := target.Suspend(); err != nil {
+		return true, err
+	}
+	target.AwaitHalt()
 	return true, target.Seal()
 }

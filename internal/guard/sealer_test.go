@@ -4,6 +4,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"zkfc/internal/guard"
 	"zkfc/internal/process"
@@ -84,6 +85,21 @@ func TestTheNextGuardSealsWhatAKilledContainerLeft(t *testing.T) {
 	r.await(r.victim, process.Stopped)
 
 	r.arm(far, guard.Acked)
-	r.do("resume", guard.Acked)
+	r.resumeAfterSealer()
+	r.requireWriting()
+}
+
+func TestNothingIsResumedUnderASealerAtWork(t *testing.T) {
+	r := newRig(t, guard.Options{})
+	end := r.victim.BeginSealing()
+	r.arm(-time.Second, guard.Suspended, guard.Acked)
+	armed := time.Now()
+	r.arm(far, guard.Acked)
+	r.send(order{Do: "resume"})
+	if n := r.next(); n.Kind != guard.Refused && time.Since(armed) < time.Second { // The guard's patience has a limit.
+		t.Fatalf("got %+v", n)
+	}
+	end()
+	r.resumeAfterSealer()
 	r.requireWriting()
 }

@@ -18,7 +18,7 @@ const (
 	parentFD = 3
 	// closedEarly is how many further descriptors a child closes before its execve, which a
 	// sick disk can hold up. Until then its copies would keep the tripwire from firing.
-	// The guard has about twenty, and the kernel gives out the lowest numbers.
+	// The guard has about forty, and the kernel gives out the lowest numbers.
 	closedEarly = 100
 	// signalBacklog is how many signals may wait for a child that has not started.
 	signalBacklog = 8

@@ -2,11 +2,8 @@ package guard
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"zkfc/clock"
 )
@@ -15,7 +12,7 @@ import (
 const trialLength = 300 * time.Millisecond
 
 // ErrNoTimer means that no guard can be armed on this host.
-var ErrNoTimer = errors.New("the guard needs Linux 4.20 or later, and TCP on 127.0.0.1")
+var ErrNoTimer = errors.New("TCP pacing does not keep time here; the guard needs that of Linux 4.20 or later")
 
 // TryKernel returns nil if fuses keep time on this host, and ErrNoTimer if they do not.
 // Any other error may pass. The first success takes trialLength, and is remembered.
@@ -27,31 +24,27 @@ func TryKernel() error {
 	}
 	err := tryFuses()
 	trial.passed = err == nil
-	for _, shortage := range []error{unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.ENOBUFS, errSlow} {
-		if trial.passed || errors.Is(err, shortage) {
-			return err
-		}
-	}
-	return fmt.Errorf("%w: %w", ErrNoTimer, err)
+	return err
 }
 
 func tryFuses() error {
-	long, err := lightFuse(clock.Now().Add(maxFuse), trialLength)
+	var box fuseBox
+	long, err := box.light(clock.Now().Add(maxFuse), trialLength)
 	if err != nil {
 		return err
 	}
-	defer long.remove()
-	short, err := lightFuse(clock.Now().Add(trialLength), trialLength)
+	defer long.close()
+	short, err := box.light(clock.Now().Add(trialLength), trialLength)
 	if err != nil {
 		return err
 	}
-	defer short.remove()
+	defer short.close()
 	giveUp := short.at.Add(5 * time.Second)
 	for time.Sleep(trialLength); !short.burnt() && clock.Now() < giveUp; {
 		time.Sleep(time.Millisecond)
 	}
 	if !short.burnt() || long.burnt() {
-		return errors.New("its kernel timer does not keep time")
+		return ErrNoTimer
 	}
 	return nil
 }

@@ -93,4 +93,7 @@ func TestNoFailedCallPassesForADeadGuard(t *testing.T) {
 	if abandoned, err := target.Abandoned(); !abandoned {
 		t.Errorf("after the guard's death: %v", err)
 	}
+	if err := target.Thaw(); err != nil || must(target.Abandoned()) {
+		t.Errorf("thawed, it would be sealed again: %v", err)
+	}
 }

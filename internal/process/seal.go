@@ -58,6 +58,22 @@ func (p *Process) Sealed() (bool, error) {
 	return false, nil
 }
 
+// BeginSealing makes BeingSealed true, for all who share this /proc, until end is called or p is closed.
+func (p *Process) BeginSealing() (end func()) {
+	_ = p.lock(unix.LOCK_SH) // Sealing must not wait for this.
+	return func() { _ = p.lock(unix.LOCK_UN) }
+}
+
+// BeingSealed reports that another handle is between BeginSealing and its end.
+func (p *Process) BeingSealed() bool {
+	defer func() { _ = p.lock(unix.LOCK_UN) }()
+	return errors.Is(p.lock(unix.LOCK_EX), unix.EWOULDBLOCK)
+}
+
+func (p *Process) lock(how int) error {
+	return withFD(p.dir, func(fd int) error { return unix.Flock(fd, how|unix.LOCK_NB) })
+}
+
 // AwaitHalt gives the threads of a suspended process a moment to finish the system
 // calls that they are in, so that a seal does not fail a write that had begun.
 func (p *Process) AwaitHalt() {

@@ -53,8 +53,13 @@ func (p *Process) Suspend() error {
 	return nil
 }
 
-// Thaw unseals the process and continues it.
+// Thaw unseals the process and continues it. A dead guard's mark goes too, or it would be sealed again.
 func (p *Process) Thaw() error {
+	if abandoned, _ := p.Abandoned(); abandoned {
+		if err := p.Unmark(); err != nil {
+			return err
+		}
+	}
 	if err := p.Unseal(); err != nil {
 		return err
 	}

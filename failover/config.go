@@ -71,8 +71,12 @@ func (c Config) CommitTimeout() time.Duration { return max(2*c.Interval(), time.
 // a silent holder's lease does, so that asking adds nothing to a failover.
 func (c Config) ProbeTimeout() time.Duration { return min(c.Lease*2/5, 2*time.Second) }
 
-// margin covers the guard's reaction time and clocks that run at different rates.
-func margin(lease time.Duration) time.Duration { return max(lease/10, 100*time.Millisecond) }
+// margin covers the guard's reaction time, and clocks that run at different rates:
+// an NTP client may slew its clock by a twelfth.
+func margin(lease time.Duration) time.Duration { return grace(lease) + lease/10 }
+
+// grace is the time after a deadline in which the guard, or else the kernel, acts.
+func grace(lease time.Duration) time.Duration { return max(lease/20, 50*time.Millisecond) }
 
 // slotPoll bounds how late a standby first sees the holder's last renewal.
 func (c Config) slotPoll() time.Duration { return min(c.Interval()/4, 250*time.Millisecond) }

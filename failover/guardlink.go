@@ -15,13 +15,18 @@ type guardLink struct {
 	told  guardOrders // The last that were sent.
 	acked guardOrders // The last that were acknowledged, in this daemon's time.
 
+	retryAt     Instant // After a refusal to resume or disarm, which would most likely be repeated at once.
 	suspendedAt Instant
 	// inheritedLease is that of the daemon before, whose deadline the guard may still hold.
 	inheritedLease time.Duration
 }
 
-// guardRetry is the pause after a guard has refused to take a NameNode.
-const guardRetry = 5 * time.Second
+const (
+	// guardRetry is the pause after a guard has refused to take a NameNode.
+	guardRetry = 5 * time.Second
+	// refusalPause follows its other refusals. It is short, since the NameNode is suspended meanwhile.
+	refusalPause = 20 * time.Millisecond
+)
 
 type guardOrders struct {
 	process  string
@@ -78,8 +83,11 @@ func (m *Machine) keepGuard() {
 	if g.disarmSeq != 0 {
 		return
 	}
+	if !m.mayAskGuardAgain() {
+		m.wakeAt(g.retryAt)
+	}
 	if m.mayDisarm(s) {
-		if g.watching() {
+		if g.watching() && m.mayAskGuardAgain() {
 			m.disarm()
 		}
 		return
@@ -94,10 +102,13 @@ func (m *Machine) keepGuard() {
 	if g.armSeq == 0 && (!g.watching() || g.told.differ(&orders)) {
 		m.arm(orders, new(orders.tenure))
 	}
-	if g.suspension == suspendedNow && !s.doomed {
+	if g.suspension == suspendedNow && !s.doomed && m.mayAskGuardAgain() {
 		m.resumeIfSafe(t, s.use)
 	}
 }
+
+// mayAskGuardAgain reports that the pause after a refusal is over.
+func (f *facts) mayAskGuardAgain() bool { return f.reached(f.guard.retryAt) }
 
 // mayDisarm reports that no successor counts on the guard.
 func (f *facts) mayDisarm(s stance) bool {
@@ -159,7 +170,7 @@ func (m *Machine) arm(orders guardOrders, tenure *Tenure) {
 	if tenure != nil {
 		lease = min(lease, tenure.Lease) // The grace must fit into the margin of either.
 	}
-	m.do(ArmGuard{Seq: g.armSeq, Process: orders.process, Deadline: orders.deadline, Grace: margin(lease) / 2, Lethal: orders.lethal, Tenure: tenure})
+	m.do(ArmGuard{Seq: g.armSeq, Process: orders.process, Deadline: orders.deadline, Grace: grace(lease), Lethal: orders.lethal, Tenure: tenure})
 }
 
 func (m *Machine) disarm() {
@@ -218,6 +229,8 @@ func (e GuardAnswered) record(f *facts) {
 		g.suspension, g.resumeSeq = suspendedNow, 0
 		if granted {
 			f.noteContinued()
+		} else {
+			g.retryAt = f.now.Add(refusalPause)
 		}
 	case g.disarmSeq:
 		f.noteDisarmAnswer(granted)
@@ -240,7 +253,7 @@ func (f *facts) noteDisarmAnswer(granted bool) {
 	g := &f.guard
 	g.disarmSeq = 0
 	if !granted {
-		g.state = armed // So it is asked again.
+		g.state, g.retryAt = armed, f.now.Add(refusalPause) // So it is asked again.
 		return
 	}
 	if g.state == disarming { // recoverOwnSlot may have armed it again meanwhile.

@@ -67,7 +67,7 @@ func (w *world) randomSetups(lease time.Duration) []setup {
 	setups := make([]setup, pick(w, 2, 2, 3))
 	for i := range setups {
 		s := common
-		s.clockOffset, s.driftPerMille = w.upTo(time.Hour), pick[time.Duration](w, -20, 0, 20)
+		s.clockOffset, s.driftPerMille = w.upTo(time.Hour), pick[time.Duration](w, -45, 0, 45)
 		s.restartDelay = pick(w, 20*ms, lease/2, 2*lease)
 		s.unguarded = someUnguarded && w.chance(0.6)
 		s.hidden = s.unguarded && w.chance(0.5)

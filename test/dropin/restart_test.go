@@ -80,7 +80,9 @@ func replaceDaemons(t *testing.T, s *scenario.Scenario, active, standby *lab.Nod
 }
 
 func TestAReplacementDaemonNeedsNeitherFilesNorDNS(t *testing.T) {
-	s := scenario.Start(t, lab.Options{Kerberos: true, Isolated: true, HostNames: true})
+	// With DNS silent a NameNode's demotion takes 5 s or so, which is Hadoop's default limit for it.
+	conf := lab.Conf{"ha.failover-controller.graceful-fence.rpc-timeout.ms": "30000"}
+	s := scenario.Start(t, lab.Options{Kerberos: true, Isolated: true, HostNames: true, Conf: conf})
 	var root string
 	both := func(do func(*lab.Node) error) error { return errors.Join(do(s.Nodes[0]), do(s.Nodes[1])) }
 	eachFile := func(damage func(path string) error) func() error {

@@ -17,7 +17,7 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	program, err := lab.Binary("zkfc")
 	must(t, err)
 	unit := filepath.Join(t.TempDir(), "zkfc.service")
-	must(t, os.WriteFile(unit, []byte(strings.Replace(read(t, unitPath), "/usr/bin/zkfc", program, 1)), 0o644))
+	must(t, os.WriteFile(unit, []byte(strings.ReplaceAll(read(t, unitPath), "/usr/bin/zkfc", program)), 0o644))
 	// It only warns of a key or value that it does not know.
 	if out := run(t, ".", "systemd-analyze", "verify", "--man=no", unit); strings.Contains(out, "zkfc.service") {
 		t.Error(out)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
+	"zkfc/internal/testkit"
 	"zkfc/sharededits/editstest"
 )
 
@@ -23,14 +24,7 @@ func poll(t testing.TB, f *Follower, applied int64) Status {
 	return status
 }
 
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting until", what)
-		}
-	}
-}
+var eventually = testkit.Eventually
 
 func TestPollFollowsAWriterByteByByte(t *testing.T) {
 	d := editstest.NewDir(t)

@@ -190,9 +190,4 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 var check = testkit.Must
 
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
+var wantError = testkit.WantError

@@ -5,7 +5,6 @@ package sharededits_test
 import (
 	"errors"
 	"testing"
-	"time"
 
 	"zkfc/internal/testkit"
 	"zkfc/sharededits"
@@ -19,14 +18,7 @@ func poll(t testing.TB, f *sharededits.Follower, applied int64) sharededits.Stat
 	return status
 }
 
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting until", what)
-		}
-	}
-}
+var eventually = testkit.Eventually
 
 var must = testkit.Must
 
